@@ -1,0 +1,1 @@
+"""Fitted models as plain data: conditions, rules, and how they decide a row."""

@@ -1,0 +1,1 @@
+"""The experiment behind the workflow: config, stages, statistics and report."""

@@ -1,0 +1,1 @@
+"""Files and DataFrames become typed tables of numbers."""
