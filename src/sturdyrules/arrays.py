@@ -1,0 +1,10 @@
+"""Names for the array types that the package passes around."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Codes = NDArray[np.int32]  # a category or bin number for each cell; -1 is unknown
+Flags = NDArray[np.bool_]
+Bits = NDArray[np.uint64]  # 64 rows to a word, the first row in the lowest bit
