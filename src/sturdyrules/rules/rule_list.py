@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from msgspec import Meta
+from msgspec.structs import replace
 
 from sturdyrules.arrays import Bits, Flags, Floats, Ints
 from sturdyrules.kernels import kernel, lowest_bit
@@ -52,6 +53,11 @@ class RuleList(Model, frozen=True, kw_only=True):
     @property
     def bodies(self) -> list[Body]:
         return [rule.conditions for rule in self.rules]
+
+    def with_strategy(self, strategy: Strategy) -> Self:
+        other = replace(self, strategy=strategy)
+        other.__dict__.update(self.__dict__)  # nothing that is cached depends on the strategy
+        return other
 
     @cached_property
     def outcomes(self) -> Floats:

@@ -1,0 +1,71 @@
+"""Refusing, before the grid starts, a config that the data or the learners cannot satisfy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from inspect import signature
+
+import numpy as np
+
+from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.registry import LEARNERS, resolve
+from sturdyrules.rules.costs import make_costs
+from sturdyrules.study.config import COUNTED
+from sturdyrules.study.masking import find_column
+from sturdyrules.study.plan import Plan
+from sturdyrules.study.stages.discretize import discretize
+from sturdyrules.study.stages.download import load
+from sturdyrules.study.stages.split import split
+from sturdyrules.study.storage import read_examples
+from sturdyrules.tables.table import Examples
+
+
+def check_plan(plan: Plan) -> None:
+    """Check the methods, and each data set that is at hand. Others are checked as they arrive."""
+    for name, method in plan.learners.items():
+        known = signature(resolve(LEARNERS[str(method.learner)].estimator)).parameters
+        for key in method.settings.keys() - known.keys():
+            raise InputError(f'method "{name}" has no setting "{key}". {did_you_mean(key, known)}')
+    for name in plan.baselines:
+        with _about(f'method "{name}"'):
+            resolve("study.baselines.make_baseline")(
+                **plan.recipes[f"fit_baseline/{name}"].settings
+            )
+    for name in plan.config.datasets:
+        recipe, table = plan.recipes[f"download/{name}"], f"{plan.results}/{name}/table.arrow"
+        with _about(f'data set "{name}"'):
+            if recipe.made(table):
+                check_table(plan, name, read_examples(table))
+            elif not any("://" in source for source in recipe.settings["source"]):
+                check_table(plan, name, load(**recipe.settings)[0])
+
+
+def check_table(plan: Plan, name: str, examples: Examples) -> None:
+    config, n_attributes = plan.config, len(examples.values)
+    make_costs(examples.target, config.datasets[name].costs, config.datasets[name].reject_cost)
+    for mask in config.masks_for(name).values():
+        if mask.kind in COUNTED and max(config.missing) > n_attributes:
+            raise InputError(
+                f'"missing" goes up to {max(config.missing)}, '
+                f"but the table has {n_attributes} attributes"
+            )
+        for column in [*mask.columns, *filter(None, [mask.depends_on])]:
+            find_column(examples.schema, column)
+    for seed in config.splits:
+        train, test = split(examples, seed, **plan.recipes["split"].settings)
+        codes = discretize(train, test, **plan.recipes["discretize"].settings).codes(train)
+        distinct = len(set(map(bytes, np.ascontiguousarray(codes.T))))
+        if plan.grid and distinct < max(config.k):
+            raise InputError(
+                f'"k" goes up to {max(config.k)}, '
+                f"but only {distinct} training rows differ once binned"
+            )
+        if distinct > 4 * max(config.k) and len(test) > 4:
+            break  # no other split will fall short
+
+
+@contextmanager
+def _about(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from None

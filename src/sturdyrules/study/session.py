@@ -1,0 +1,99 @@
+"""One run of the workflow: the object that the Snakemake rules talk to."""
+
+import fcntl
+import os
+import threading
+import traceback
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from sturdyrules.errors import InputError
+from sturdyrules.registry import resolve
+from sturdyrules.study.config import parse_config
+from sturdyrules.study.console import Console, JobFailed
+from sturdyrules.study.plan import Plan
+from sturdyrules.study.stages.run_slice import INSIDE
+
+
+class Study(Plan):
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        # Jobs are the unit of parallel work; threads within them would only compete.
+        os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        self._console = Console()
+        try:
+            super().__init__(parse_config(given))
+            if not all(recipe.in_use for recipe in self.recipes.values()):
+                resolve("study.checks.check_plan")(self)  # a slow import, and so only when needed
+            for recipe in self.recipes.values():
+                recipe.offer()
+        except (InputError, OSError) as error:
+            raise SystemExit(f"error: {error}") from None
+        self._by_path = {recipe.path: recipe for recipe in self.recipes.values()}
+        self._lock = threading.Lock()
+        self._adopted = False
+        self._failures: set[str] = set()
+        self._findings: list[str] = []
+
+    def start(self) -> None:
+        """Claim the results folder and take over the terminal."""
+        self._console.attach()
+        try:
+            Path(self.results).mkdir(parents=True, exist_ok=True)
+            if INSIDE not in os.environ:
+                self._claim()
+            self._adopt()
+        except OSError as error:
+            raise SystemExit(f"error: cannot write to {self.results}: {error}") from None
+
+    def run(self, wildcards: Any, recipe: str, **arguments: Any) -> None:
+        """Run the stage that a recipe is for, on the files and values given."""
+        stage, settings = self._by_path[recipe].stage, self._by_path[recipe].settings
+        try:
+            self._adopt()  # under another workflow, nobody has called `start`
+            with self._lock:  # importing from several threads at once can deadlock
+                module = import_module(f"sturdyrules.study.stages.{stage}")
+            if finding := module.run(**arguments, **settings):
+                self._findings.append(finding)
+        except Exception as error:
+            self._report(stage, dict(wildcards), error)
+            raise JobFailed(str(error)) from None
+
+    def check_table(self, dataset: str) -> Any:
+        return lambda examples: resolve("study.checks.check_table")(self, dataset, examples)
+
+    def finish(self) -> None:
+        print("", *self._findings, sep="\n")
+
+    def _claim(self) -> None:
+        # Unlike Snakemake's lock files, this one ends with the process, even after `kill -9`.
+        self._claimed = os.open(Path(self.results, ".lock"), os.O_CREAT | os.O_RDWR, 0o666)
+        try:
+            fcntl.flock(self._claimed, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SystemExit(f"error: another run is writing to {self.results}") from None
+        except OSError:
+            pass  # some cluster file systems have no locks
+
+    def _adopt(self) -> None:
+        with self._lock:
+            if not self._adopted:
+                for recipe in self.recipes.values():
+                    recipe.adopt()
+                self._adopted = True
+
+    def _report(self, stage: str, wildcards: dict[str, str], error: Exception) -> None:
+        expected = isinstance(error, InputError | OSError)
+        cause = str(error) if expected else f"{type(error).__name__}: {error}"
+        job = ", ".join(f'{name} "{value}"' for name, value in wildcards.items())
+        log = Path(self.results, "logs", "-".join([stage, *wildcards.values()]) + ".log")
+        message = f"{stage} failed{' for ' + job if job else ''}: {cause}"
+        with suppress(OSError):  # the disk may be full
+            log.parent.mkdir(exist_ok=True)
+            log.write_text(f"{message}\n\n{traceback.format_exc()}")
+            message += f"\n  Log: {log}"
+        if cause not in self._failures:  # jobs running side by side tend to fail alike
+            self._failures.add(cause)
+            self._console.error(message)
