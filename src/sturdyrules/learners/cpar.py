@@ -1,0 +1,165 @@
+"""CPAR (Yin and Han 2003), and M-CPAR (Gambhir and Gondaliya), which bags and counts votes."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, Literal, get_args
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from sturdyrules.arrays import Ints
+from sturdyrules.learners.base import RuleLearner, check_choice, check_number
+from sturdyrules.learners.weighted_covering import Items, Search
+from sturdyrules.rules.costs import CostsByName
+from sturdyrules.rules.rule_vote import RuleVote, Vote
+from sturdyrules.tables.binning import Discretizer, learn_binning
+from sturdyrules.tables.table import Examples
+
+Algorithm = Literal["cpar", "prm", "foil"]
+SIMILARITY = 0.99  # a literal with this part of the best gain starts a branch
+
+
+class _WeightedCovering(RuleLearner):
+    algorithm: Algorithm
+    k: int
+    min_gain: float
+    min_gain_per_row: float
+    decay: float
+    stop_weight: float
+    discretizer: Discretizer | None
+    n_bins: int
+
+    def _rule_vote(self, examples: Examples, bags: Iterable[Ints], vote: Vote) -> RuleVote:
+        """Learn a set of rules from each bag, which tells how many times each row counts."""
+        search = self._search()
+        check_number("k", self.k, 1, 10**6, whole=True)
+        check_number("n_bins", self.n_bins, 2, whole=True)
+        binning = learn_binning(examples, self.discretizer or "quantile", self.n_bins)
+        items = Items(binning, binning.codes(examples), thresholds=self.discretizer is None)
+        rules = [
+            rule
+            for bag, copies in enumerate(bags)
+            for rule in items.rules(examples.labels, copies, search, bag)
+        ]
+        n_classes = examples.n_classes
+        return RuleVote(
+            schema=examples.schema,
+            target=examples.target,
+            rules=tuple(sorted(rules, key=lambda rule: rule.rank(n_classes))),
+            vote=vote,
+            k=int(self.k),
+            class_counts=tuple(examples.class_counts.tolist()),
+        )
+
+    def _search(self) -> Search:
+        check_choice("algorithm", self.algorithm, get_args(Algorithm))
+        check_number("min_gain", self.min_gain, 0.001)
+        check_number("min_gain_per_row", self.min_gain_per_row, 0)
+        check_number("decay", self.decay, 0, 0.99)
+        check_number("stop_weight", self.stop_weight, 0, 0.99)
+        return Search(
+            min_gain=float(self.min_gain),
+            min_gain_per_row=float(self.min_gain_per_row),
+            decay=0.0 if self.algorithm == "foil" else float(self.decay),
+            stop_weight=0.0 if self.algorithm == "foil" else float(self.stop_weight),
+            similarity=SIMILARITY if self.algorithm == "cpar" else math.inf,
+        )
+
+
+class CPARClassifier(_WeightedCovering):
+    """Many overlapping rules. The class whose best matching rules are most accurate wins.
+
+    Parameters
+    ----------
+    algorithm : "foil" removes the rows that a rule covers; "prm" lowers their weight instead;
+        "cpar" also follows every literal that is nearly as good as the best.
+    k : how many matching rules of each class are heard.
+    min_gain : a rule stops growing when no literal gains this much.
+    min_gain_per_row : nor this much for each row in the class (or outside it, if those are fewer),
+        so that a large table does not give ever more rules. 0 is the method as published.
+    decay : what the weight of a covered row is multiplied by.
+    stop_weight : a class is done when this part of its weight is left.
+    discretizer : None tests numbers against thresholds. With "stddev", "quantile" or "mdl",
+        a condition names one bin.
+    n_bins : the number of quantile bins, whose edges are also the thresholds on offer.
+    costs, reject_cost : see `RuleLearner`.
+    """
+
+    def __init__(
+        self,
+        *,
+        algorithm: Algorithm = "cpar",
+        k: int = 5,
+        min_gain: float = 0.7,
+        min_gain_per_row: float = 0.0005,
+        decay: float = 2 / 3,
+        stop_weight: float = 0.05,
+        discretizer: Discretizer | None = None,
+        n_bins: int = 32,
+        costs: CostsByName | None = None,
+        reject_cost: float | None = None,
+    ) -> None:
+        self.algorithm = algorithm
+        self.k = k
+        self.min_gain = min_gain
+        self.min_gain_per_row = min_gain_per_row
+        self.decay = decay
+        self.stop_weight = stop_weight
+        self.discretizer = discretizer
+        self.n_bins = n_bins
+        self.costs = costs
+        self.reject_cost = reject_cost
+
+    def _learn(self, examples: Examples) -> RuleVote:
+        return self._rule_vote(examples, [np.ones(len(examples), np.int64)], "accuracy")
+
+
+class MCPARClassifier(_WeightedCovering):
+    """PRM rules from bootstrap samples. Each class's best matching rules cast one vote each.
+
+    Parameters
+    ----------
+    n_bags : the number of bootstrap samples; 1 learns once, from the rows as they are.
+    algorithm, k, min_gain, min_gain_per_row, decay, stop_weight, discretizer, n_bins :
+        see `CPARClassifier`.
+    costs, reject_cost : the misclassification penalties; see `RuleLearner`.
+    random_state : seeds the samples.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_bags: int = 10,
+        algorithm: Algorithm = "prm",
+        k: int = 5,
+        min_gain: float = 0.07,
+        min_gain_per_row: float = 0.0005,
+        decay: float = 2 / 3,
+        stop_weight: float = 0.05,
+        discretizer: Discretizer | None = "stddev",
+        n_bins: int = 32,
+        costs: CostsByName | None = None,
+        reject_cost: float | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_bags = n_bags
+        self.algorithm = algorithm
+        self.k = k
+        self.min_gain = min_gain
+        self.min_gain_per_row = min_gain_per_row
+        self.decay = decay
+        self.stop_weight = stop_weight
+        self.discretizer = discretizer
+        self.n_bins = n_bins
+        self.costs = costs
+        self.reject_cost = reject_cost
+        self.random_state = random_state
+
+    def _learn(self, examples: Examples) -> RuleVote:
+        check_number("n_bags", self.n_bags, 1, whole=True)
+        n = len(examples)
+        if self.n_bags == 1:
+            return self._rule_vote(examples, [np.ones(n, np.int64)], "count")
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        bags = (np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(self.n_bags))
+        return self._rule_vote(examples, bags, "count")

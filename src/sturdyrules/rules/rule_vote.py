@@ -1,0 +1,182 @@
+"""Rules of which each class's best few are heard: the model that CPAR and M-CPAR learn."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from msgspec import Meta
+
+from sturdyrules.arrays import Bits, Flags, Floats, Ints
+from sturdyrules.kernels import kernel, lowest_bit
+from sturdyrules.rules.conditions import Body, body_text, quote
+from sturdyrules.rules.matching import unpack
+from sturdyrules.rules.model import Model, join_flagged
+from sturdyrules.tables.table import Record, Table
+
+Vote = Literal["accuracy", "count"]
+Count = Annotated[int, Meta(ge=0, lt=2**48)]
+LEAD = 1e-6  # enough to settle a tie, and too little to outweigh a vote
+
+
+class Voter(Record, frozen=True):
+    conditions: Body
+    label: Count
+    correct: Count
+    covered: Count
+    bag: Count = 0  # the bootstrap sample that it was learned from, and counted in
+
+    def accuracy(self, n_classes: int) -> float:
+        """Return Laplace's estimate, which does not trust a rule that covers few rows."""
+        return (self.correct + 1) / (self.covered + n_classes)
+
+    def rank(self, n_classes: int) -> tuple[int, int, float]:
+        return self.bag, self.label, -self.accuracy(n_classes)
+
+
+class RuleVote(Model, frozen=True, kw_only=True):
+    """Rules by bag, class and falling accuracy. In each bag, a class's first k matches are heard.
+
+    Under the vote "accuracy", the class whose heard rules have the highest mean accuracy wins.
+    Under "count", the class with most heard rules wins, and that mean settles a tie.
+    With no match, the training shares decide.
+    """
+
+    rules: tuple[Voter, ...]
+    vote: Vote
+    k: Annotated[int, Meta(ge=1, lt=2**48)]
+    class_counts: tuple[Count, ...]
+
+    def check(self) -> None:
+        super().check()
+        n_classes = len(self.target.classes)
+        if len(self.class_counts) != n_classes or not any(self.class_counts):
+            raise ValueError("the class counts do not fit the classes")
+        if not all(r.label < n_classes and 0 < r.correct <= r.covered for r in self.rules):
+            raise ValueError("a rule has an impossible class or count")
+        ranks = [rule.rank(n_classes) for rule in self.rules]
+        if ranks != sorted(ranks):
+            raise ValueError("the rules are not in order of bag, class and falling accuracy")
+
+    @property
+    def bodies(self) -> list[Body]:
+        return [rule.conditions for rule in self.rules]
+
+    @cached_property
+    def accuracies(self) -> Floats:
+        return np.array([rule.accuracy(len(self.class_counts)) for rule in self.rules], np.float64)
+
+    @cached_property
+    def _groups(self) -> tuple[Ints, Ints]:
+        """The bag and the class of each rule."""
+        pairs = np.array([(rule.bag, rule.label) for rule in self.rules], np.int64)
+        bags, labels = pairs.reshape(-1, 2).T.copy()
+        return bags, labels
+
+    def _hear(self, table: Table) -> tuple[Bits, Floats, Floats]:
+        """Return which rules are heard, and by row and class their number and mean accuracy."""
+        heard = self.matcher.match(table).holds
+        votes, sums = np.zeros((2, len(self.class_counts), len(table)))
+        _keep_best(heard, *self._groups, self.accuracies, self.k, votes, sums)
+        return heard, votes.T, (sums / np.maximum(votes, 1)).T
+
+    def weigh(self, table: Table) -> tuple[Floats, Flags]:
+        _, votes, means = self._hear(table)
+        shares = np.array(self.class_counts) / sum(self.class_counts)
+        if self.vote == "count":
+            # One more vote, spread evenly, keeps a few agreeing rules from claiming certainty.
+            weights = votes + LEAD * means + 1 / len(shares)
+        else:
+            # The classes with no rule share odds of 1, so that a class that is heard alone has
+            # its mean accuracy as its probability. They never draw level with a heard class.
+            odds = means / (1 - means)
+            silent = np.where(votes > 0, 0, shares + LEAD)
+            silent /= np.maximum(silent.sum(axis=1, keepdims=True), LEAD)
+            weights = odds + np.minimum(silent, odds.max(axis=1, keepdims=True) * (1 - LEAD))
+        matched = np.asarray(votes.any(axis=1))
+        weights[~matched] = shares
+        return weights / weights.sum(axis=1, keepdims=True), matched
+
+    def reasons(self, table: Table) -> dict[str, Sequence[Any]]:
+        heard, votes, means = self._hear(table)
+        used = np.flatnonzero(heard.any(axis=1))
+        texts = [f"rule {i + 1}: {self._if_then(self.rules[i])}" for i in used.tolist()]
+        found = join_flagged(texts, unpack(heard[used], len(table)))
+        default = "no rule matches, so the class shares in training decide"
+        names = [quote(label) for label in self.target.classes]
+        tallies = [
+            ", ".join(
+                f"{names[label]}: {row[label]:.0f} at {mean[label]:.3f}"
+                for label in np.flatnonzero(row)
+            )
+            for row, mean in zip(votes, means, strict=True)
+        ]
+        return {"votes": tallies, "rules": [text or default for text in found]}
+
+    def _if_then(self, rule: Voter) -> str:
+        return f"if {body_text(rule.conditions)} then {quote(self.target.classes[rule.label])}"
+
+    def rules_frame(self) -> pd.DataFrame:
+        rows = [
+            (
+                i + 1,
+                body_text(r.conditions),
+                self.classes[r.label],
+                self.accuracies[i],
+                r.covered,
+                r.bag,
+            )
+            for i, r in enumerate(self.rules)
+        ]
+        return pd.DataFrame(
+            rows, columns=["rule", "conditions", "class", "accuracy", "coverage", "bag"]
+        )
+
+    def rules_text(self) -> str:
+        how = {
+            "accuracy": "The class whose rules have the highest mean accuracy wins.",
+            "count": "Each casts one vote, and a tie goes to the highest mean accuracy.",
+        }
+        scored = zip(self.rules, self.accuracies, strict=True)
+        where = " in each bag" if any(rule.bag for rule in self.rules) else ""
+        majority = self.target.classes[int(np.argmax(self.class_counts))]
+        return "\n".join(
+            [
+                f"{len(self.rules)} rules for {quote(self.target.name)}. "
+                f"Take each class's first {self.k} matching rules{where}.",
+                how[self.vote],
+                "An unknown value meets no condition.",
+                "",
+                "rule  bag  accuracy  coverage",
+                *(
+                    f"{i:4}  {r.bag:3}  {accuracy:8.5f}  {r.covered:8}  {self._if_then(r)}"
+                    for i, (r, accuracy) in enumerate(scored, 1)
+                ),
+                f"{'':31}otherwise {quote(majority)}",
+            ]
+        )
+
+
+@kernel
+def _keep_best(
+    holds: Bits, bags: Ints, labels: Ints, accuracies: Floats, k: int, votes: Floats, sums: Floats
+) -> None:
+    """Clear all but a row's first k matches in each bag and class, and add up those that stay."""
+    taken = np.zeros(votes.shape[1], np.int64)
+    full = np.zeros(holds.shape[1], np.uint64)
+    for rule, label in enumerate(labels):
+        if rule and (bags[rule] != bags[rule - 1] or label != labels[rule - 1]):
+            taken[:] = 0
+            full[:] = 0
+        for word in range(len(full)):
+            rows = holds[rule, word] & ~full[word]
+            holds[rule, word] = rows
+            while rows:
+                bit = lowest_bit(rows)
+                row = word * 64 + bit
+                votes[label, row] += 1
+                sums[label, row] += accuracies[rule]
+                taken[row] += 1
+                full[word] |= np.uint64(taken[row] == k) << np.uint64(bit)
+                rows &= rows - np.uint64(1)
