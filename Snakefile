@@ -1,4 +1,4 @@
-"""Compare classifiers while test values go missing. Run with `snakemake --cores 8`."""
+# Compare classifiers while test values go missing. Run with `snakemake --cores 8`.
 
 from copy import deepcopy
 

@@ -5,8 +5,8 @@ rule download:
     output:
         table=DATASET + "/table.arrow",
         about=DATASET + "/about.json",
-    localrule: True
     priority: 1
+    localrule: True
     run:
         study.run(wildcards, **input, **output, check=study.check_table(wildcards.dataset))
 

@@ -30,13 +30,16 @@ rule run_slice:
         inner_recipes=lambda wildcards: study.slice_recipes(wildcards.dataset),
     output:
         scores=SPLIT + "/scores.jsonl",
+    resources:
+        mem_mb=lambda _, input, attempt: study.memory_mb(input.size_mb, attempt),
+        runtime=lambda _, input, attempt: study.minutes(input.size_mb, attempt),
     run:
         study.run(
             wildcards,
             input.recipe,
             **output,
             targets=list(study.scores(**wildcards)),
-            config={**config, **overrides},
+            config=study.given,
             cores=threads,
         )
 

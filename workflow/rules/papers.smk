@@ -12,4 +12,6 @@ rule mcpar_paper:
     output:
         PAPERS + "/mcpar.csv",
     run:
-        study.run(wildcards, input.recipe, step="reproduce_mcpar.run", arguments=[input.table, *output])
+        study.run(
+            wildcards, input.recipe, step="reproduce_mcpar.run", arguments=[input.table, *output]
+        )

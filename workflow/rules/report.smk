@@ -7,6 +7,9 @@ rule refit:
     output:
         model=DATASET + "/model.json",
         text=DATASET + "/rules.txt",
+    resources:
+        mem_mb=lambda _, input, attempt: study.memory_mb(input.size_mb, attempt),
+        runtime=lambda _, input, attempt: study.minutes(input.size_mb, attempt),
     run:
         study.run(wildcards, **input, **output, dataset=wildcards.dataset)
 

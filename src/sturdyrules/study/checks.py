@@ -9,7 +9,7 @@ import numpy as np
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.registry import LEARNERS, resolve
 from sturdyrules.rules.costs import make_costs
-from sturdyrules.study.config import COUNTED
+from sturdyrules.study.config import COUNTED, Config
 from sturdyrules.study.masking import find_column
 from sturdyrules.study.plan import Plan
 from sturdyrules.study.stages.discretize import discretize
@@ -50,17 +50,23 @@ def check_table(plan: Plan, name: str, examples: Examples) -> None:
             )
         for column in [*mask.columns, *filter(None, [mask.depends_on])]:
             find_column(examples.schema, column)
+    distinct = distinct_training_rows(config, examples)
+    if plan.grid and distinct < max(config.k):
+        raise InputError(
+            f'"k" goes up to {max(config.k)}, but only {distinct} training rows differ once binned'
+        )
+
+
+def distinct_training_rows(config: Config, examples: Examples) -> int:
+    """Find the most clusters that every split allows, or a number that is plainly enough."""
+    counts = []
     for seed in config.splits:
-        train, test = split(examples, seed, **plan.recipes["split"].settings)
-        codes = discretize(train, test, **plan.recipes["discretize"].settings).codes(train)
-        distinct = len(set(map(bytes, np.ascontiguousarray(codes.T))))
-        if plan.grid and distinct < max(config.k):
-            raise InputError(
-                f'"k" goes up to {max(config.k)}, '
-                f"but only {distinct} training rows differ once binned"
-            )
-        if distinct > 4 * max(config.k) and len(test) > 4:
-            break  # no other split will fall short
+        train, test = split(examples, seed, **config.split.settings)
+        codes = discretize(train, test, **config.cra.model_dump(exclude={"metric"})).codes(train)
+        counts.append(len(set(map(bytes, np.ascontiguousarray(codes.T)))))
+        if counts[-1] > 4 * max(config.k):
+            break
+    return min(counts)
 
 
 @contextmanager

@@ -123,6 +123,16 @@ class Split(Section):
     test_share: float = Field(0.2, gt=0, lt=1)
     folds: int = Field(10, ge=2)
 
+    @model_validator(mode="after")
+    def _keys_fit_scheme(self) -> Self:
+        for unused in self.model_fields_set - {"scheme", *self.settings}:
+            raise ValueError(f'the scheme "{self.scheme}" takes no "{unused}"')
+        return self
+
+    @property
+    def settings(self) -> dict[str, float]:
+        return {"folds": self.folds} if self.scheme == "kfold" else {"test_share": self.test_share}
+
 
 class CRA(Section):
     discretizer: Literal["stddev", "quantile", "mdl"] = "stddev"

@@ -8,7 +8,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 CHATTER = (LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED)
 
 
-class JobFailed(Exception):  # noqa: N818
+class JobFailed(Exception):
     """A job failed, and its cause has been shown already."""
 
 
@@ -19,19 +19,21 @@ class Console(logging.Filter):
         super().__init__()
         self._shown = 0
         self._live = sys.stderr.isatty()
-
-    def attach(self) -> None:
+        self.in_charge = False  # as a module of another workflow, we leave its progress alone
         for handler in logging.getLogger("snakemake.logging").handlers:
             if handler.name == "DefaultStreamHandler":
                 handler.addFilter(self)
 
     def filter(self, record: logging.LogRecord) -> bool:
         event, text = getattr(record, "event", None), str(record.msg)
+        if event == LogEvent.ERROR and JobFailed.__name__ in text:
+            return False
+        if not self.in_charge:
+            return "missing provenance/metadata" not in text  # recipes take its place
         if event == LogEvent.PROGRESS:
             self._progress(record.done, record.total)  # type: ignore[attr-defined]
             return False
-        repeated = event == LogEvent.ERROR and JobFailed.__name__ in text
-        return not (repeated or event in CHATTER or text.startswith("Select jobs"))
+        return not (event in CHATTER or text.startswith("Select jobs"))
 
     def _progress(self, done: int, total: int) -> None:
         step = done * (200 if self._live else 10) // total

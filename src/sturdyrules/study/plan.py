@@ -79,6 +79,14 @@ class Plan:
         depth = max(16, 1 << (int(wildcards.k) - 1).bit_length())
         return f"{self.folder(wildcards.dataset, wildcards.seed)}/clusters{depth}.npz"
 
+    def memory_mb(self, table_mb: float, attempt: int) -> int:
+        """Ask a cluster for room: Python itself, and the masked copies that boosting makes."""
+        return attempt * int(1500 + 50 * table_mb)
+
+    def minutes(self, table_mb: float, attempt: int) -> int:
+        n_models = len(self.learners) + len(self.baselines) + self.grid * len(self.config.k)
+        return attempt * int(10 + table_mb * n_models / 4)
+
     def slice_recipes(self, dataset: str) -> list[str]:
         """List the recipes that the work on one split of a data set follows."""
         others = {f"evaluate/{name}" for name in self.config.datasets if name != dataset}
@@ -97,8 +105,7 @@ class Plan:
             # Not in the recipe: a bundled table's path changes when the project is moved.
             self.recipes[f"download/{name}"].settings |= {"source": sources}
             add(f"evaluate/{name}", dataset.pricing)
-        unused = "folds" if config.split.scheme == "holdout" else "test_share"
-        add("split", config.split.model_dump(exclude={"scheme", unused}))
+        add("split", config.split.settings)
         add("discretize", cra.model_dump(exclude={"metric"}))
         add("cluster", {"metric": cra.metric})
         for stage in ("train", "merge", "lose_columns", "report"):

@@ -23,6 +23,7 @@ class Study(Plan):
         # Jobs are the unit of parallel work; threads within them would only compete.
         os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
         self._console = Console()
+        self.given = dict(given)
         try:
             super().__init__(parse_config(given))
             if not all(recipe.in_use for recipe in self.recipes.values()):
@@ -39,7 +40,7 @@ class Study(Plan):
 
     def start(self) -> None:
         """Claim the results folder and take over the terminal."""
-        self._console.attach()
+        self._console.in_charge = True
         try:
             Path(self.results).mkdir(parents=True, exist_ok=True)
             if INSIDE not in os.environ:
@@ -65,7 +66,15 @@ class Study(Plan):
         return lambda examples: resolve("study.checks.check_table")(self, dataset, examples)
 
     def finish(self) -> None:
-        print("", *self._findings, sep="\n")
+        """Show what the run found, and where to look."""
+        places = {
+            "report.html": "the report",
+            "metrics.csv": "every score",
+            f"{next(iter(self.config.datasets))}/rules.txt": "a final model; each data set has one",
+        }
+        paths = {Path(self.results, name): what for name, what in places.items()}
+        lines = [f"{path!s:32} {what}" for path, what in paths.items() if path.exists()]
+        print("", *self._findings, *lines, "", sep="\n")
 
     def _claim(self) -> None:
         # Unlike Snakemake's lock files, this one ends with the process, even after `kill -9`.

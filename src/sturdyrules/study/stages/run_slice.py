@@ -19,7 +19,7 @@ from sturdyrules.study.home import snakemake_command
 INSIDE = "STURDYRULES_SLICE"  # set for the inner run, whose parent holds the lock
 
 
-def run(scores: str, targets: list[str], config: dict[str, Any], cores: int, **_: Any) -> None:
+def run(scores: str, targets: list[str], config: dict[str, Any], cores: int) -> None:
     with TemporaryDirectory() as scratch:
         settings = Path(scratch, "config.json")
         settings.write_text(json.dumps(config))

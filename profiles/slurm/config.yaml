@@ -1,0 +1,22 @@
+# snakemake --workflow-profile slurm        (see docs/clusters.md)
+executor: slurm
+jobs: 100
+latency-wait: 60
+retries: 1 # the second attempt asks for twice the memory and time
+
+# These suit a cluster without accounting, and most with it.
+slurm-status-command: squeue
+slurm-no-account: true # remove this line if you set slurm_account below
+slurm-init-seconds-before-status-checks: 5
+# default-resources:
+#   slurm_partition: short
+#   slurm_account: my-project
+
+# As in the default profile, which this one replaces.
+force-use-threads: true
+scheduler: greedy
+quiet: [rules, host]
+rerun-triggers: mtime
+drop-metadata: true
+rerun-incomplete: true
+nolock: true
