@@ -249,10 +249,10 @@ def _parse_text(inner: str) -> _Cell:
     return _shares([(name.strip(), float(share)) for name, share in pairs])
 
 
-def _range(low: float, high: float, *, gaussian: bool) -> _Range:
+def _range(low: float, high: float, *, gaussian: bool) -> _Cell:
     if not 0 <= high - low < math.inf:
         raise ValueError("an interval must be finite and run from low to high")
-    return _Range(low, high, gaussian)
+    return _Range(low, high, gaussian) if low < high else {repr(low): 1.0}
 
 
 def _shares(pairs: list[tuple[str, float]]) -> dict[str, float]:
