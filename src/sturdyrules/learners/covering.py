@@ -12,6 +12,7 @@ from sturdyrules.tables.binning import Binning
 # two counts in one integer, rows in the low half and rows of the wanted class in the high half.
 POSITIVE = 1 << 32
 ROWS = POSITIVE - 1
+KEPT_TALLIES = 1 << 22
 
 
 def rules_by_cluster(
@@ -57,19 +58,21 @@ def _cover(
     starts, rows_with = _index(items, n_items)
     rows = np.empty(n_rows, np.int32)
     worth = np.empty(n_rows, np.int64)  # what a row adds to a tally; 0 once it is covered
-    narrowed = np.zeros(n_items + 1, np.int64)
     used = np.zeros(items.shape[1], np.bool_)
+    # The dearest tallies are kept up to date rather than counted for each rule: in slot 0 those
+    # of all uncovered rows, and in later slots those within an item that has opened a rule.
+    kept = np.empty((2 + min(n_items, KEPT_TALLIES // (n_items + 1)), n_items + 1), np.int64)
+    spare = len(kept) - 1
     n_rules = n_members = 0
     for label in range(n_classes):
         for row in range(n_rows):
             rows[row] = row
             worth[row] = 1 + POSITIVE * (labels[row] == label)
-        # Tallies over the uncovered rows are kept up to date, so no rule starts by counting.
-        uncovered = np.zeros(n_items + 1, np.int64)
-        _add(uncovered, items, rows, worth, 1)
-        item = _best(uncovered, column_of, used)
+        slot_of, n_slots = np.zeros(n_items + 1, np.int64), 1
+        _count(kept[0], items, rows, worth)
+        item = _best(kept[0], column_of, used)
         while item >= 0:
-            tally, size = uncovered[item], 0
+            tally, size, opening = kept[0, item], 0, True
             for row in rows_with[starts[item] : starts[item + 1]]:
                 rows[size] = row
                 size += worth[row] != 0
@@ -79,23 +82,23 @@ def _cover(
                 used[column_of[item]] = True
                 if tally >> 32 == tally & ROWS:
                     break
-                narrowed[:] = 0
-                _add(narrowed, items, rows[:size], worth, 1)
-                item = _best(narrowed, column_of, used)
+                slot = slot_of[item] if opening else 0
+                if not slot:
+                    slot = spare
+                    if opening and n_slots < spare:
+                        slot_of[item] = slot = n_slots
+                        n_slots += 1
+                    _count(kept[slot], items, rows[:size], worth)
+                item, opening = _best(kept[slot], column_of, used), False
                 if item < 0:
                     break
-                tally, kept = narrowed[item], 0
-                for row in rows[:size]:
-                    rows[kept] = row
-                    kept += items[row, column_of[item]] == item
-                size = kept
+                tally = kept[slot, item]
+                size = _keep(rows[:size], items[:, column_of[item]], item)
             rules[n_rules, 0], rules[n_rules, 1], rules[n_rules, 2] = n_members, label, tally
             n_rules += 1
-            _add(uncovered, items, rows[:size], worth, -1)
-            for row in rows[:size]:
-                worth[row] = 0
+            _retire(rows[:size], items, worth, kept, slot_of)
             used[:] = False
-            item = _best(uncovered, column_of, used)
+            item = _best(kept[0], column_of, used)
     return n_rules
 
 
@@ -116,11 +119,34 @@ def _index(items: Codes, n_items: int) -> tuple[Ints, Codes]:
 
 
 @kernel
-def _add(tallies: Ints, items: Codes, rows: Codes, worth: Ints, sign: int) -> None:
-    for row in rows:
-        amount = sign * worth[row]
+def _count(tallies: Ints, items: Codes, rows: Codes, worth: Ints) -> None:
+    tallies[:] = 0
+    for row in rows.view(np.uint32):  # unsigned indices spare the test for negative ones
+        amount = worth[row]
         for column in range(items.shape[1]):
-            tallies[np.uint32(items[np.uint32(row), column])] += amount
+            tallies[np.uint32(items[row, column])] += amount
+
+
+@kernel
+def _keep(rows: Codes, column: Codes, item: int) -> int:
+    """Move the rows that have an item to the front, and count them."""
+    size = np.uint64(0)
+    for row in rows.view(np.uint32):
+        rows[size] = row
+        size += np.uint64(column[row] == item)
+    return np.int64(size)  # type: ignore[return-value]
+
+
+@kernel
+def _retire(rows: Codes, items: Codes, worth: Ints, kept: Ints, slot_of: Ints) -> None:
+    """Take covered rows out of every tally that is kept."""
+    for row in rows:
+        for item in items[row]:
+            kept[0, item] -= worth[row]
+            if slot_of[item]:
+                for other in items[row]:
+                    kept[slot_of[item], other] -= worth[row]
+        worth[row] = 0
 
 
 @kernel

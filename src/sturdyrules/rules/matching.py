@@ -52,7 +52,7 @@ class Matcher:
     def class_counts(self, examples: Examples) -> Ints:
         """Count, for each rule and class, the rows for which the rule holds."""
         counts = np.zeros((self.n_rules, examples.n_classes), np.int64)
-        by_class = np.argsort(examples.labels, kind="stable")
+        by_class = np.argsort(examples.labels.astype(np.int16), kind="stable")  # a radix sort
         for rows in blocks(len(examples)):
             block = examples.take(by_class[rows])
             ends = np.cumsum(block.class_counts)

@@ -22,7 +22,7 @@ Count = Annotated[int, Meta(ge=0, lt=2**53)]
 TIE = 1e-9  # sums this close are equal, and a lead this small settles it
 
 
-class Rule(Record, frozen=True):
+class Rule(Record, frozen=True, gc=False):
     conditions: Body
     label: Count
     correct: Count

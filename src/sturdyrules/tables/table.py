@@ -70,7 +70,8 @@ class Table:
         return self.values.shape[1]
 
     def take(self, rows: Ints | slice) -> Self:
-        return replace(self, values=np.ascontiguousarray(self.values[:, rows]))
+        taken = self.values[:, rows] if isinstance(rows, slice) else self.values.take(rows, axis=1)
+        return replace(self, values=np.ascontiguousarray(taken))
 
     def hide(self, cells: Flags) -> Self:
         """Make unknown the cells flagged in a columns x rows array, or one that broadcasts."""
