@@ -171,13 +171,13 @@ Listed = Annotated[Method, BeforeValidator(lambda m: {"name": m} if isinstance(m
 
 class Config(Section):
     datasets: dict[Name, Dataset] = Field(min_length=1)
-    methods: Several[Listed] = Field(METHODS, validate_default=True)  # type: ignore[arg-type]
+    methods: Several[Listed] = Field(METHODS, validate_default=True)
     k: Several[Annotated[int, Field(ge=1)]] = [1, 3, 5, 7, 9, 11, 13, 15]
     missing: Several[Natural] = [0, 1, 2, 3, 4]
     seeds: Several[Natural] = list(range(10))
     masks: dict[Name, Mask] = Field(
         {"per-row": {"kind": "per_row"}}, min_length=1, validate_default=True
-    )  # type: ignore[assignment]
+    )
     split: Split = Field(default_factory=Split)
     cra: CRA = Field(default_factory=CRA)
     results: str = Field("results", pattern=r"^[^{}]+$", description="The folder to write to")

@@ -1,4 +1,4 @@
-"""The ways in which test values go missing. Whatever is learned here is learned in training rows."""
+"""The ways in which test values go missing. Only training rows are learned from."""
 
 from collections.abc import Sequence
 
@@ -34,9 +34,11 @@ def hidden_cells(
 
     # Ranks average one half, so tilting the chance by rank keeps the share hidden at `level`.
     tilt = 2 * min(level, 1 - level)
-    chance = np.full(shape, level)
+    chance: Floats = np.full(shape, level)
     if kind == "by_value":
-        chance += tilt * (np.array([_ranks(train, test, column) for column in positions]) - 0.5)
+        chance += tilt * (
+            np.array([_ranks(train, test, column) for column in range(shape[0])]) - 0.5
+        )
     elif kind == "by_other":
         driver = find_column(test.schema, depends_on) if depends_on else by_information(train)[0]
         chance += tilt * (_ranks(train, test, driver) - 0.5)

@@ -12,13 +12,13 @@ from sturdyrules.files import write_text
 from sturdyrules.study.config import RESERVED, parse_config
 from sturdyrules.study.home import HOME, snakemake_command
 
-SNAKEFILE = '''"""Run with `snakemake --cores 8`. The settings are in config.yaml; add your own rules below."""
+SNAKEFILE = """# Run with `snakemake --cores 8`. The settings are in config.yaml.
 
 from sturdyrules.study.home import SNAKEFILE
 
 
 include: SNAKEFILE
-'''
+"""
 
 
 def run_study(

@@ -21,8 +21,8 @@ INSIDE = "STURDYRULES_SLICE"  # set for the inner run, whose parent holds the lo
 
 def run(scores: str, targets: list[str], config: dict[str, Any], cores: int) -> None:
     with TemporaryDirectory() as scratch:
-        settings = Path(scratch, "config.json")
-        settings.write_text(json.dumps(config))
+        settings = f"{scratch}/config.json"
+        Path(settings).write_text(json.dumps(config))
         command = [*snakemake_command(cores), "--replace-workflow-config", "--configfile", settings]
         done = subprocess.run(
             [*command, "--", *targets],

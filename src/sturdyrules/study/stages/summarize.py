@@ -60,7 +60,7 @@ def recommend(cells: pd.DataFrame) -> dict[str, Any] | None:
     means = models[["loss", "n_conditions"]].mean()
     method, k, strategy = means[means["loss"] <= means["loss"].min() + NEAR][
         "n_conditions"
-    ].idxmin()  # type: ignore[misc]
+    ].idxmin()
     settings = {"n_clusters": int(k), "strategy": strategy} if pd.notna(k) else {}
     return {"method": method, "settings": settings}
 
