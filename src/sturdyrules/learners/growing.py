@@ -46,14 +46,16 @@ class Grower:
         self.codes = self.binning.codes(table)
         np.subtract(SPREAD, spread_of, out=self.codes, where=spread_of >= 0)
 
-    def nodes(self, confidence: float | None) -> tuple[Node, ...]:
+    def nodes(self, confidence: float | None, smoothing: float) -> tuple[Node, ...]:
         grown = self._grow()
         if confidence is not None:
             prune(grown, confidence)
-        kept = grown[:1]
-        for node in kept:
-            kept += node.children
-        return tuple(map(self._finish, kept))
+        kept = [(grown[0], grown[0].counts / len(self.examples))]
+        for node, shares in kept:
+            for child in node.children:  # each gets `smoothing` more rows, shared as its parent's
+                counts = child.counts + smoothing * shares
+                kept.append((child, counts / counts.sum()))
+        return tuple(self._finish(node, shares) for node, shares in kept)
 
     def _grow(self) -> list[Growth]:
         """Split until nothing is gained. Return every node, parents before their children."""
@@ -108,9 +110,9 @@ class Grower:
                 Rows(rows.codes.take(taken, axis=1), rows.labels[taken], parts[kept], open_bins),
             )
 
-    def _finish(self, node: Growth) -> Node:
+    def _finish(self, node: Growth, shares: Floats) -> Node:
         if not node.children:
-            return Node(counts=tuple(node.counts.tolist()))
+            return Node(weight=float(node.counts.sum()), shares=tuple(shares.tolist()))
         column = self.examples.schema.columns[node.column]
         if column.categories is not None:
             return Node(

@@ -35,6 +35,7 @@ class ProDTUClassifier(RuleLearner):
         "auto" chooses by cross-validation on the training rows. The w used is in `w_`.
     confidence : C4.5's pruning setting; lower prunes more, and None not at all.
     min_leaf : the weight that at least two branches of a split must get.
+    smoothing : how many rows' worth of its parent's class shares a node adds to its own.
     costs, reject_cost : see `RuleLearner`.
     random_state : seeds the choice of w; nothing else is random.
     """
@@ -45,7 +46,8 @@ class ProDTUClassifier(RuleLearner):
         errors: Mapping[str, float] | None = None,
         w: float | Literal["auto"] = 0.0,
         confidence: float | None = 0.25,
-        min_leaf: float = 2,
+        min_leaf: float = 1,
+        smoothing: float = 1,
         costs: CostsByName | None = None,
         reject_cost: float | None = None,
         random_state: Any = 0,
@@ -54,6 +56,7 @@ class ProDTUClassifier(RuleLearner):
         self.w = w
         self.confidence = confidence
         self.min_leaf = min_leaf
+        self.smoothing = smoothing
         self.costs = costs
         self.reject_cost = reject_cost
         self.random_state = random_state
@@ -68,6 +71,7 @@ class ProDTUClassifier(RuleLearner):
 
     def _learn(self, examples: Examples) -> Tree:
         check_number("min_leaf", self.min_leaf, 0.01)
+        check_number("smoothing", self.smoothing, 0, 10**6)
         if self.confidence is not None:
             check_number("confidence", self.confidence, 0.001, 0.5)
         if self.w != "auto":
@@ -77,7 +81,9 @@ class ProDTUClassifier(RuleLearner):
     def _tree(self, examples: Examples, w: float) -> Tree:
         margins = gen_margins(examples, w) | self._stated_margins(examples.schema)
         margins = {name: margin for name, margin in margins.items() if margin > 0}
-        nodes = Grower(examples, margins, float(self.min_leaf)).nodes(self.confidence)
+        nodes = Grower(examples, margins, float(self.min_leaf)).nodes(
+            self.confidence, self.smoothing
+        )
         tested = {node.column for node in nodes}
         return Tree(
             schema=examples.schema,

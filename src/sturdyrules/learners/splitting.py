@@ -167,9 +167,11 @@ def _fan(
         parts += _x_log_x(size)
         n_known += size
         n_large += int(size >= min_leaf - NOISE)
+    before = _x_log_x(n_known)
     for label in present:
-        gain -= _x_log_x(known[label])
-    gain += _x_log_x(n_known) - parts
+        before -= _x_log_x(known[label])
+    # Each extra branch pays for naming its class, or a column of names would always win.
+    gain += before - parts - max(len(bins) - 2, 0) * before / max(n_known, 1.0)
     return gain if n_large > 1 else 0.0, _x_log_x(total) - parts - _x_log_x(total - n_known)
 
 

@@ -18,14 +18,16 @@ from sturdyrules.tables.masses import Masses, bin_masses, with_margins
 from sturdyrules.tables.table import Record, Table
 
 Weight = Annotated[float, Meta(ge=0, le=1e18)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 Margin = Annotated[float, Meta(gt=0, le=1e300)]
 LISTED = 5  # `explain` names this many of the leaves that a row reaches
 
 
-class Node(Record, frozen=True):
-    """A leaf has only `counts`. A split has a `column`, and either a `cut` or `values`."""
+class Node(Record, frozen=True, gc=False):
+    """A leaf has `weight` and `shares`. A split has a `column`, and either a `cut` or `values`."""
 
-    counts: tuple[Weight, ...] = ()  # the training weight of each class
+    weight: Weight = 0.0  # how many training rows reached it, fractions included
+    shares: tuple[Share, ...] = ()  # the probability of each class
     column: str | None = None
     cut: float | None = None  # two children: below it, and the rest
     values: tuple[str, ...] = ()  # one child for each, in the schema's order
@@ -64,11 +66,11 @@ class Tree(Model, frozen=True, kw_only=True):
         columns = {column.name: column for column in self.schema.columns}
         for at, node in enumerate(self.nodes):
             if node.column is None:
-                fits = len(node.counts) == len(self.target.classes) and not node.n_children
-                if not (fits and sum(node.counts) > 1e-100):
-                    raise ValueError("a leaf's counts do not fit the classes")
+                fits = len(node.shares) == len(self.target.classes) and not node.n_children
+                if not (fits and node.weight > 1e-100 and abs(sum(node.shares) - 1) < 1e-9):
+                    raise ValueError("a leaf's weight or shares are impossible")
                 continue
-            if node.column not in columns or self._first[at] <= at or node.counts:
+            if node.column not in columns or self._first[at] <= at or node.shares:
                 raise ValueError(f'the split on "{node.column}" does not fit the tree')
             codes = [columns[node.column].code_of.get(value, -1) for value in node.values]
             ascending = codes == sorted(set(codes) - {-1})
@@ -101,13 +103,13 @@ class Tree(Model, frozen=True, kw_only=True):
         return tests
 
     @cached_property
-    def counts(self) -> Floats:
-        """The training weight of each class at each node."""
-        counts = np.zeros((len(self.nodes), len(self.target.classes)))
-        for at in reversed(range(len(self.nodes))):
-            below = slice(self._first[at], self._first[at + 1])
-            counts[at] = self.nodes[at].counts or counts[below].sum(axis=0)
-        return counts
+    def weights(self) -> Floats:
+        """The training weight at each node."""
+        weights = [node.weight for node in self.nodes]
+        for at in reversed(range(len(weights))):
+            if children := self.children(at):
+                weights[at] = sum(weights[children.start : children.stop])
+        return np.array(weights)
 
     @cached_property
     def _preorder(self) -> list[tuple[int, int]]:
@@ -172,7 +174,7 @@ class Tree(Model, frozen=True, kw_only=True):
                     spans.append(
                         (bin_from[j].get(test.low, 0), bin_from[j].get(test.high, sizes[j]))
                     )
-        first, totals = np.array(self._first), self.counts.sum(axis=1)
+        first, totals = np.array(self._first), self.weights
         share = totals / np.append(totals[0], np.repeat(totals, np.diff(first)))
         cut = np.array([node.cut for node in self.nodes], np.float64)
         low, high = np.array(spans, np.int64).T.copy()
@@ -180,7 +182,8 @@ class Tree(Model, frozen=True, kw_only=True):
 
     @cached_property
     def _outcomes(self) -> Floats:
-        return self.counts / self.counts.sum(axis=1, keepdims=True)
+        none = (0.0,) * len(self.target.classes)
+        return np.array([node.shares or none for node in self.nodes])
 
     def encode(self, frame: pd.DataFrame) -> Table:
         return uncertain.encode(frame, self.schema)
@@ -232,24 +235,24 @@ class Tree(Model, frozen=True, kw_only=True):
         }
 
     def _label(self, at: int) -> object:
-        return self.target.classes[self.counts[at].argmax()]
+        return self.target.classes[self._outcomes[at].argmax()]
 
     def rules_frame(self) -> pd.DataFrame:
-        counts = self.counts[self.leaves]
+        shares = self._outcomes[self.leaves]
         return pd.DataFrame(
             {
-                "rule": range(1, len(counts) + 1),
+                "rule": range(1, len(shares) + 1),
                 "conditions": [body_text(body) for body in self.bodies],
-                "class": self.classes[counts.argmax(axis=1)],
-                "accuracy": counts.max(axis=1) / counts.sum(axis=1),
-                "coverage": counts.sum(axis=1),
+                "class": self.classes[shares.argmax(axis=1)],
+                "accuracy": shares.max(axis=1),
+                "coverage": self.weights[self.leaves],
             }
         )
 
     def rules_text(self) -> str:
         lines = [
             f"A tree of {len(self.leaves)} rules for {quote(self.target.name)}. "
-            "A leaf shows the training weight of each class.",
+            "A leaf shows its training weight and class shares.",
             "An uncertain value takes each branch by its probability, and an unknown one by the",
             "branches' training weights. Mix the class shares of the leaves reached.",
         ]
@@ -259,10 +262,11 @@ class Tree(Model, frozen=True, kw_only=True):
         lines.append("")
         for at, depth in self._preorder[len(self.nodes) > 1 :]:
             line = "|   " * (depth - 1) + str(self.tests[at] or "always")
-            if counts := self.nodes[at].counts:
-                pairs = zip(self.target.classes, counts, strict=True)
-                weights = (f"{quote(c)} {number(round(n, 2))}" for c, n in pairs if n >= 0.005)
-                line += f": {quote(self._label(at))} ({', '.join(weights)})"
+            if self.nodes[at].shares:
+                pairs = zip(self.target.classes, self.nodes[at].shares, strict=True)
+                shares = ", ".join(f"{quote(c)} {share:.1%}" for c, share in pairs if share >= 5e-4)
+                weight = number(round(self.weights[at], 2))
+                line += f": {quote(self._label(at))} ({weight}; {shares})"
             lines.append(line)
         return "\n".join(lines)
 
@@ -308,7 +312,7 @@ def _descend(
             child = -1
             if spread < 0 and not np.isnan(value):
                 if np.isnan(tree.cut[node]):
-                    child = _child(tree.low, tree.high, first, stop, int(value))
+                    child = _child(tree.low, tree.high, first, stop, value)
                 else:
                     child = first + int(value >= tree.cut[node])
             if child >= 0:
@@ -320,7 +324,7 @@ def _descend(
             parts[:] = 0
             if spread >= 0:
                 for i in range(masses.starts[spread], masses.starts[spread + 1]):
-                    child = _child(tree.low, tree.high, first, stop, int(masses.bins[i] + 0))
+                    child = _child(tree.low, tree.high, first, stop, float(masses.bins[i]))
                     if child >= 0:
                         parts[child - first] += masses.shares[i]
                         placed += masses.shares[i]
@@ -336,7 +340,7 @@ def _descend(
 
 
 @kernel
-def _child(low: Ints, high: Ints, first: int, stop: int, code: int) -> int:
+def _child(low: Ints, high: Ints, first: int, stop: int, code: float) -> int:
     """Find by bisection the child that takes a bin, or -1."""
     while stop - first > 1:
         middle = (first + stop) // 2
