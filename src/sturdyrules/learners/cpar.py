@@ -1,17 +1,18 @@
 """CPAR (Yin and Han 2003), and M-CPAR (Gambhir and Gondaliya), which bags and counts votes."""
 
 import math
-from collections.abc import Iterable
 from typing import Any, Literal, get_args
 
 import numpy as np
+from msgspec.structs import replace
 from sklearn.utils import check_random_state
 
 from sturdyrules.arrays import Ints
 from sturdyrules.learners.base import RuleLearner, check_choice, check_number
 from sturdyrules.learners.weighted_covering import Items, Search
 from sturdyrules.rules.costs import CostsByName
-from sturdyrules.rules.rule_vote import RuleVote, Vote
+from sturdyrules.rules.matching import Matcher
+from sturdyrules.rules.rule_vote import RuleVote, Vote, Voter
 from sturdyrules.tables.binning import Discretizer, learn_binning
 from sturdyrules.tables.table import Examples
 
@@ -28,19 +29,26 @@ class _WeightedCovering(RuleLearner):
     stop_weight: float
     discretizer: Discretizer | None
     n_bins: int
+    max_rows: int | None
+    random_state: Any
 
-    def _rule_vote(self, examples: Examples, bags: Iterable[Ints], vote: Vote) -> RuleVote:
-        """Learn a set of rules from each bag, which tells how many times each row counts."""
+    def _rule_vote(self, examples: Examples, n_bags: int, vote: Vote) -> RuleVote:
         search = self._search()
         check_number("k", self.k, 1, 10**6, whole=True)
         check_number("n_bins", self.n_bins, 2, whole=True)
+        if self.max_rows is not None:
+            check_number("max_rows", self.max_rows, 100, whole=True)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+
         binning = learn_binning(examples, self.discretizer or "quantile", self.n_bins)
-        items = Items(binning, binning.codes(examples), thresholds=self.discretizer is None)
-        rules = [
-            rule
-            for bag, copies in enumerate(bags)
-            for rule in items.rules(examples.labels, copies, search, bag)
-        ]
+        sample, copies = _thinned(examples, self.max_rows, rng)
+        items = Items(binning, binning.codes(sample), thresholds=self.discretizer is None)
+        rules, n = [], len(sample)
+        for bag in range(n_bags):
+            draws = np.bincount(rng.integers(n, size=n), minlength=n) if n_bags > 1 else 1
+            rules += items.rules(sample.labels, copies * draws, search, bag)
+        if len(sample) < len(examples):
+            rules = _recounted(rules, examples)
         n_classes = examples.n_classes
         return RuleVote(
             schema=examples.schema,
@@ -82,7 +90,10 @@ class CPARClassifier(_WeightedCovering):
     discretizer : None tests numbers against thresholds. With "stddev", "quantile" or "mdl",
         a condition names one bin.
     n_bins : the number of quantile bins, whose edges are also the thresholds on offer.
+    max_rows : in a larger table, rules are sought in a sample of up to about this size, which
+        keeps small classes whole, and are then scored on all rows. None searches every row.
     costs, reject_cost : see `RuleLearner`.
+    random_state : seeds that sample; nothing else is random.
     """
 
     def __init__(
@@ -96,8 +107,10 @@ class CPARClassifier(_WeightedCovering):
         stop_weight: float = 0.05,
         discretizer: Discretizer | None = None,
         n_bins: int = 32,
+        max_rows: int | None = 100_000,
         costs: CostsByName | None = None,
         reject_cost: float | None = None,
+        random_state: Any = 0,
     ) -> None:
         self.algorithm = algorithm
         self.k = k
@@ -107,11 +120,13 @@ class CPARClassifier(_WeightedCovering):
         self.stop_weight = stop_weight
         self.discretizer = discretizer
         self.n_bins = n_bins
+        self.max_rows = max_rows
         self.costs = costs
         self.reject_cost = reject_cost
+        self.random_state = random_state
 
     def _learn(self, examples: Examples) -> RuleVote:
-        return self._rule_vote(examples, [np.ones(len(examples), np.int64)], "accuracy")
+        return self._rule_vote(examples, 1, "accuracy")
 
 
 class MCPARClassifier(_WeightedCovering):
@@ -120,7 +135,7 @@ class MCPARClassifier(_WeightedCovering):
     Parameters
     ----------
     n_bags : the number of bootstrap samples; 1 learns once, from the rows as they are.
-    algorithm, k, min_gain, min_gain_per_row, decay, stop_weight, discretizer, n_bins :
+    algorithm, k, min_gain, min_gain_per_row, decay, stop_weight, discretizer, n_bins, max_rows :
         see `CPARClassifier`.
     costs, reject_cost : the misclassification penalties; see `RuleLearner`.
     random_state : seeds the samples.
@@ -138,6 +153,7 @@ class MCPARClassifier(_WeightedCovering):
         stop_weight: float = 0.05,
         discretizer: Discretizer | None = "stddev",
         n_bins: int = 32,
+        max_rows: int | None = 100_000,
         costs: CostsByName | None = None,
         reject_cost: float | None = None,
         random_state: Any = 0,
@@ -151,15 +167,31 @@ class MCPARClassifier(_WeightedCovering):
         self.stop_weight = stop_weight
         self.discretizer = discretizer
         self.n_bins = n_bins
+        self.max_rows = max_rows
         self.costs = costs
         self.reject_cost = reject_cost
         self.random_state = random_state
 
     def _learn(self, examples: Examples) -> RuleVote:
         check_number("n_bags", self.n_bags, 1, whole=True)
-        n = len(examples)
-        if self.n_bags == 1:
-            return self._rule_vote(examples, [np.ones(n, np.int64)], "count")
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        bags = (np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(self.n_bags))
-        return self._rule_vote(examples, bags, "count")
+        return self._rule_vote(examples, int(self.n_bags), "count")
+
+
+def _thinned(
+    examples: Examples, max_rows: int | None, rng: np.random.Generator
+) -> tuple[Examples, Ints]:
+    """Keep about one row in m of each large class. Return the rows kept, and the m of each."""
+    if max_rows is None or len(examples) <= max_rows:
+        return examples, np.ones(len(examples), np.int64)
+    quota = max(1, max_rows // examples.n_classes)
+    copies = -(-examples.class_counts // quota)[examples.labels]
+    kept = np.flatnonzero(rng.random(len(examples)) * copies < 1)
+    return examples.take(kept), copies[kept]
+
+
+def _recounted(rules: list[Voter], examples: Examples) -> list[Voter]:
+    counts = Matcher(examples.schema, [rule.conditions for rule in rules]).class_counts(examples)
+    return [
+        replace(rule, correct=found[rule.label], covered=sum(found))
+        for rule, found in zip(rules, counts.tolist(), strict=True)
+    ]

@@ -20,12 +20,12 @@ Count = Annotated[int, Meta(ge=0, lt=2**48)]
 LEAD = 1e-6  # enough to settle a tie, and too little to outweigh a vote
 
 
-class Voter(Record, frozen=True):
+class Voter(Record, frozen=True, gc=False):
     conditions: Body
     label: Count
     correct: Count
     covered: Count
-    bag: Count = 0  # the bootstrap sample that it was learned from, and counted in
+    bag: Count = 0  # the bootstrap sample that it was learned from
 
     def accuracy(self, n_classes: int) -> float:
         """Return Laplace's estimate, which does not trust a rule that covers few rows."""
