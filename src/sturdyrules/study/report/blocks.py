@@ -20,7 +20,7 @@ class Column(NamedTuple):
     title: str
     cells: Sequence[Cell]
     group: str = ""  # a heading shared with its neighbours
-    kind: str = "number"  # or "text", "code", or "model" for a name beside its colour
+    kind: str = "number"  # or text, prose, code, model (beside its colour), by-model (under it)
 
 
 @dataclass(frozen=True)
@@ -116,4 +116,7 @@ def numbers(
             *map(each, (values, margin, published, strong, shade)), strict=True
         )
     ]
-    return Column(title, cells, group)
+    # Asides of one width keep the figures before them in line.
+    width = max(len(cell.aside) for cell in cells)
+    padded = [cell._replace(aside=cell.aside.ljust(width, "\N{FIGURE SPACE}")) for cell in cells]
+    return Column(title, padded, group)

@@ -11,11 +11,7 @@ from sturdyrules.study import statistics
 from sturdyrules.study.config import GRID
 from sturdyrules.study.report.palette import looks
 from sturdyrules.study.report.results import SPLIT, Results
-
-# A comma cannot be part of a method's name, so these clash with none.
-STRICT = "prism, strict"
-HINDSIGHT = "cra, best k†"
-HINDSIGHT_NOTE = "† This k was picked on the test rows, which flatters it."
+from sturdyrules.study.report.wording import HINDSIGHT, STRICT
 
 VIEW = ["dataset", "mask", "model"]
 AVERAGED = [
@@ -116,7 +112,7 @@ class Contest:
         if method != GRID:
             return Pick(method, dataset, method)
         k, strategy = choice["settings"]["n_clusters"], choice["settings"]["strategy"]
-        return Pick(f"cra, k={k}, {strategy}", dataset, GRID, k, strategy)
+        return Pick(f"{strategy} cra at k={k}", dataset, GRID, k, strategy)
 
     def leaders(self, board: pd.DataFrame) -> pd.DataFrame:
         return board[board["model"].isin(self.ranked)]
@@ -151,7 +147,7 @@ class Contest:
                     continue
                 if clustered:
                     k = int(losses[dataset].idxmin())
-                    name = HINDSIGHT if len(clustered) > 1 else f"cra, k={k}"
+                    name = HINDSIGHT if len(clustered) > 1 else f"cra at k={k}*"
                     yield Pick(name, dataset, GRID, k, "ordered")
                 if 1 in results.config["k"]:
                     yield Pick(STRICT, dataset, GRID, 1, "ordered")

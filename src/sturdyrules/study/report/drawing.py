@@ -1,13 +1,15 @@
-"""The figures' common style, and saving them. Layout is worked out once, for both formats."""
+"""The figures' common style, and saving them."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from io import BytesIO
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib.style
+import PIL.Image
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -16,11 +18,13 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from sturdyrules.files import atomic, write_bytes
-from sturdyrules.study.report.palette import FAINT, INK, MUTED, Look
+from sturdyrules.files import atomic
+from sturdyrules.study.report import wording
+from sturdyrules.study.report.palette import FAINT, INK, MUTED, WASH, Look
 
 WIDTH = 9.6  # inches; the page shows 100 pixels to the inch
 DPI = 200
+WEBP_LIMIT = 16_383  # pixels on a side
 # Each letter comes from the first of these that is installed and has it.
 FONTS = [
     *["Arial", "Liberation Sans", "DejaVu Sans"],
@@ -36,10 +40,10 @@ SETTINGS = {
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # placing a title by itself costs a layout of its own
     "axes.labelcolor": MUTED,
-    "axes.edgecolor": MUTED,
+    "axes.edgecolor": "#9aa3ad",
     "axes.linewidth": 0.6,
     "axes.axisbelow": True,
-    **{f"axes.spines.{side}": False for side in ("left", "right", "top", "bottom")},
+    **{f"axes.spines.{side}": False for side in ("left", "right", "top")},
     **{f"{axis}tick.major.size": 0 for axis in "xy"},
     **{f"{axis}tick.labelcolor": MUTED for axis in "xy"},
     **{f"{axis}tick.labelsize": 9 for axis in "xy"},
@@ -53,7 +57,7 @@ SETTINGS = {
 
 
 class Image(NamedTuple):
-    png: bytes
+    webp: bytes
     width: int  # on the page, in pixels
     height: int
 
@@ -70,11 +74,11 @@ def canvas(width: float, height: float) -> Figure:
     return figure
 
 
-def panels(titles: list[str], height: float, extra: float = 0) -> tuple[Figure, list[Axes]]:
-    """Make a titled panel for each name, up to three abreast, with `extra` inches for a legend."""
-    across = 2 if len(titles) == 4 else min(len(titles), 3)
+def panels(titles: list[str], height: float, across: int = 3) -> tuple[Figure, list[Axes]]:
+    """Make a titled panel for each name, in rows that are as even as can be."""
     down = -(-len(titles) // across)
-    figure = canvas(min(WIDTH, 3.2 + 3.2 * across), height * down + extra)
+    across = -(-len(titles) // down)
+    figure = canvas(min(WIDTH, 3.2 + 3.2 * across), height * down)
     grid = figure.add_gridspec(down, across)
     axes = [figure.add_subplot(grid[i]) for i in range(len(titles))]
     for panel, title in zip(axes, titles, strict=True):
@@ -84,9 +88,14 @@ def panels(titles: list[str], height: float, extra: float = 0) -> tuple[Figure, 
 
 def scale(axis: Any, *, shares: bool, ticks: int = 4) -> None:
     """Give an axis a few round ticks and their grid lines."""
-    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], min_n_ticks=3))
     axis.set_major_formatter((lambda x, _: f"{round(100 * x, 6):zg}%") if shares else "{x:zg}")
     axis.grid(True)
+
+
+def band(span: Callable[..., Any], position: int) -> None:
+    """Shade one slot of an axis, given `axhspan` or `axvspan`."""
+    span(position - 0.5, position + 0.5, color=WASH, lw=0, zorder=0)
 
 
 def dot(look: Look, size: float = 7) -> dict[str, Any]:
@@ -95,15 +104,20 @@ def dot(look: Look, size: float = 7) -> dict[str, Any]:
     return {"color": look.colour, "marker": look.marker, "ms": size, "mew": 0, "ls": ""}
 
 
-def legend(figure: Figure, entries: Iterable[tuple[str, dict[str, Any]]]) -> None:
-    """Put a key under the panels, and make the figure taller by its height."""
-    names, styles = zip(*((wrap(name, 44), line) for name, line in entries), strict=True)
-    longest = max(len(line) for name in names for line in name.splitlines())
-    fitting = max(1, int(figure.get_figwidth() / (0.6 + 0.075 * longest)))
+def legend(figure: Figure, entries: dict[str, dict[str, Any]], models: Iterable[str] = ()) -> None:
+    """Put a key under the panels, and make the figure taller by its height. The models' footnotes
+    go with it, to keep the figure honest when it is taken out of the page."""
+    names = [wrap(name, 64, lines=1) for name in entries]
+    notes = "     ".join(wording.footnotes(models))
+    widths = sorted((0.6 + 0.07 * len(name) for name in names), reverse=True)  # inches, roughly
+    fitting = max(1, sum(total < figure.get_figwidth() for total in accumulate(widths)))
     rows = -(-len(names) // fitting)
-    handles = [Line2D([], [], **line) for line in styles]
-    figure.legend(handles, names, loc="outside lower center", ncols=-(-len(names) // rows))
-    figure.set_figheight(figure.get_figheight() + 0.1 + 0.22 * rows)
+    if names or notes:
+        handles = [Line2D([], [], **line) for line in entries.values()]
+        columns = -(-len(names) // max(rows, 1)) or 1
+        key = figure.legend(handles, names, loc="outside lower center", ncols=columns, title=notes)
+        key.get_title().set(color=MUTED, size=8.5)
+        figure.set_figheight(figure.get_figheight() + 0.15 + 0.22 * (rows + bool(notes)))
 
 
 def wrap(name: str, width: int, lines: int = 3) -> str:
@@ -112,12 +126,21 @@ def wrap(name: str, width: int, lines: int = 3) -> str:
     return "\n".join(parts[:lines]) + ("…" if len(parts) > lines else "")
 
 
+def lay_out(figure: Figure) -> None:
+    """Place the panels. A figure that kept the engine would run it again for each format."""
+    ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.09).execute(figure)
+
+
 def save(figure: Figure, folder: Path, name: str) -> Image:
-    ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.07).execute(figure)
-    png = BytesIO()
-    figure.savefig(png, format="png")
-    write_bytes(folder / f"{name}.png", png.getvalue())
+    lay_out(figure)
     with atomic(folder / f"{name}.pdf") as scratch:
         figure.savefig(scratch, metadata={"CreationDate": None})
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    picture = PIL.Image.frombytes("RGBA", size, pixels).convert("RGB")
+    with atomic(folder / f"{name}.png") as scratch:
+        picture.save(scratch, dpi=(DPI, DPI))
+    webp = BytesIO()  # half the size of the PNG, with the same pixels
+    picture.thumbnail((WEBP_LIMIT, WEBP_LIMIT))
+    picture.save(webp, "webp", lossless=True, method=1, quality=20)
     width, height = (round(100 * inches) for inches in figure.get_size_inches())
-    return Image(png.getvalue(), width, height)
+    return Image(webp.getvalue(), width, height)

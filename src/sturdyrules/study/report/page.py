@@ -7,9 +7,23 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sturdyrules.study.report.blocks import Section
 from sturdyrules.study.report.contest import Contest
 from sturdyrules.study.report.drawing import Image
-from sturdyrules.study.report.sections import answer, leaderboards, provenance, recommended
+from sturdyrules.study.report.sections import (
+    answer,
+    columns,
+    confusion,
+    dissertation,
+    leaderboards,
+    levels,
+    provenance,
+    recommended,
+    significance,
+    size,
+)
 
-ORDER = [answer, leaderboards, recommended, provenance]
+ORDER = [
+    *[answer, leaderboards, levels, size, columns, confusion],
+    *[recommended, significance, dissertation, provenance],
+]
 
 
 def compose(contest: Contest) -> list[Section]:

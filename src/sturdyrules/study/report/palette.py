@@ -3,7 +3,9 @@
 from itertools import chain, cycle
 from typing import NamedTuple
 
-INK, MUTED, FAINT = "#1c2128", "#59636e", "#e3e6ea"
+from sturdyrules.study.report.wording import HINDSIGHT, STRICT
+
+INK, MUTED, FAINT, WASH = "#1c2128", "#59636e", "#e3e6ea", "#f6f7f8"
 
 
 class Look(NamedTuple):
@@ -11,24 +13,24 @@ class Look(NamedTuple):
     marker: str
 
 
-# From the colour-blind-safe schemes of Okabe and Ito and of Paul Tol. So many colours cannot all
-# be far apart for every eye, so a figure also names each model or gives it a marker of its own.
+# Chosen from the schemes of Okabe and Ito and of Paul Tol, so that every pair stays apart under
+# each kind of colour blindness. Figures also name each model, or give it a marker of its own.
 LOOKS = {
     "sturdy": Look("#d55e00", "o"),
     "cra-auto": Look("#0072b2", "s"),
-    "cra, best k†": Look("#88ccee", "D"),
-    "prism": Look("#882255", "^"),
-    "prism, strict": Look("#ee99aa", "v"),
-    "cpar": Look("#117733", "P"),
-    "mcpar": Look("#44aa99", "X"),
+    HINDSIGHT: Look("#88ccee", "D"),
+    "prism": Look("#aa3377", "^"),
+    STRICT: Look("#ddcc77", "v"),
+    "cpar": Look("#009e73", "P"),
+    "mcpar": Look("#666633", "X"),
     "prodtu": Look("#e69f00", "p"),
     "masked-boosting": Look("#000000", "*"),
-    "boosting": Look("#555555", "h"),
-    "naive-bayes": Look("#332288", "<"),
-    "tree": Look("#ddcc77", ">"),
+    "boosting": Look("#222255", "h"),
+    "naive-bayes": Look("#004488", "<"),
+    "tree": Look("#663333", ">"),
     "majority": Look("#bbbbbb", "d"),
 }
-SPARE = [Look("#aa4499", "8"), Look("#999933", "H"), Look("#663333", "o"), Look("#6699cc", "^")]
+SPARE = [Look("#aa4499", "8"), Look("#999933", "H"), Look("#cc79a7", "o"), Look("#6699cc", "^")]
 
 
 def looks(models: list[str]) -> dict[str, Look]:

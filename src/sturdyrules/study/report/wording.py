@@ -5,6 +5,15 @@ from typing import Any
 
 from sturdyrules.study.config import COUNTED
 
+# Names for parts of the grid over k. No method's name can hold these marks, so none can clash.
+STRICT, HINDSIGHT = "strict prism*", "best-k cra*†"
+FOOTNOTES = {"*": "an unmatched row counts as wrong", "†": "k picked on the test rows"}
+
+
+def footnotes(models: Iterable[str]) -> list[str]:
+    marks = "".join(models)
+    return [f"{mark} {text}" for mark, text in FOOTNOTES.items() if mark in marks]
+
 
 def percent(share: float) -> str:
     return f"{share:.1%}"
@@ -61,6 +70,13 @@ def is_counted(mask: dict[str, Any]) -> bool:
 
 def amount(mask: dict[str, Any], level: float) -> str:
     return f"{level:g}" if is_counted(mask) else f"{100 * level:g}%"
+
+
+def unit(mask: dict[str, Any]) -> str:
+    """Name what a mask's levels measure."""
+    if mask["kind"] == "per_row":
+        return "Attributes hidden in each row"
+    return "Columns hidden" if is_counted(mask) else "Share of cells hidden"
 
 
 def hidden(mask: dict[str, Any], levels: Sequence[float]) -> str:

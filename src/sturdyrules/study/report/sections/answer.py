@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
 from sturdyrules.study.report import drawing, wording
 from sturdyrules.study.report.blocks import Block, Plot, Section
-from sturdyrules.study.report.contest import HINDSIGHT, HINDSIGHT_NOTE, Contest
-from sturdyrules.study.report.palette import INK, MUTED
+from sturdyrules.study.report.contest import Contest
+from sturdyrules.study.report.palette import MUTED
+from sturdyrules.study.report.wording import HINDSIGHT
 from sturdyrules.study.statistics import ALPHA, DIGITS
 
 
@@ -37,7 +39,7 @@ def build(contest: Contest) -> Section:
     if rivals:
         verdict += " " + _rival(contest, key, best, rivals[0])
         details.insert(0, _evidence(contest, best["model"], rivals[0]["model"]))
-    caption = f"{MEASURES[key].title} of each model {_setting(contest)}."
+    caption = "The models, best first; further right is better."
     if len(contest.results.datasets_under(contest.mask)) > 1 and contest.readable:
         caption += " A model's conditions are the median over the data sets."
     blocks: list[Block] = [
@@ -49,21 +51,17 @@ def build(contest: Contest) -> Section:
     return Section("answer", title, [block for block in blocks if block])
 
 
-def _setting(contest: Contest) -> str:
-    datasets = contest.results.datasets_under(contest.mask)
-    return f"with {contest.results.hidden(contest.mask)}, {wording.where(datasets)}"
-
-
 def _score(key: str, row: dict[Any, Any]) -> str:
     return MEASURES[key].phrase.format(MEASURES[key].show(row[key]))
 
 
 def _verdict(contest: Contest, key: str, best: dict[Any, Any], others: list[Any]) -> str:
-    score = f"{_score(key, best)} {_setting(contest)}"
-    if not others:
-        return f"Only {best['model']} was run: it has {score}."
     tied = [row["model"] for row in (best, *others) if not round(row[key] - best[key], DIGITS)]
-    return f"{wording.listing(tied)} {'tie for first' if tied[1:] else 'does best'}: {score}."
+    who = f"{wording.listing(tied)} {'tie for first' if tied[1:] else 'does best'}:"
+    if not others:
+        who = f"{best['model']}, the only method run, has"
+    where = wording.where(contest.results.datasets_under(contest.mask))
+    return f"With {contest.results.hidden(contest.mask)}, {who} {_score(key, best)} {where}."
 
 
 def _rival(contest: Contest, key: str, best: dict[Any, Any], rival: dict[Any, Any]) -> str:
@@ -77,18 +75,18 @@ def _rival(contest: Contest, key: str, best: dict[Any, Any], rival: dict[Any, An
     if best["model"] in contest.readable:
         role = "runner-up" if name in contest.readable else "best baseline"
         size = _size(contest, best)
-        return f"You can read {best['model']}, in {size}; the {role}, {name}, {standing}."
+        return f"You can read {best['model']}: it has {size}. The {role}, {name}, {standing}."
     if name in contest.readable:
         return (
-            f"It gives you no rules to read. The best model that does, {name}, {standing}, "
-            f"with {_size(contest, rival)}."
+            f"That is a baseline, with no rules to read. The best readable model, {name}, "
+            f"{standing}, with {_size(contest, rival)}."
         )
     return f"The runner-up, {name}, {standing}. No model with rules to read was run."
 
 
 def _size(contest: Contest, row: dict[Any, Any]) -> str:
     several = len(contest.results.datasets_under(contest.mask)) > 1
-    return f"{'typically ' if several else ''}{wording.count(row['n_conditions'], 'condition')}"
+    return f"{'a median of ' if several else ''}{wording.count(row['n_conditions'], 'condition')}"
 
 
 def _evidence(contest: Contest, best: str, rival: str) -> str:
@@ -132,51 +130,52 @@ def _cautions(contest: Contest, best: dict[Any, Any]) -> Iterator[str]:
         if round(board[key].iloc[0] - board[key][best["model"]], DIGITS):
             yield f"With {results.hidden(mask)}, {board.index[0]} does best."
     if HINDSIGHT in contest.ranked:
-        yield f"{HINDSIGHT_NOTE} Add cra-auto to the methods for a fair figure."
+        yield f"The k of {HINDSIGHT} was picked on the test rows, which flatters it."
 
 
 def _figure(contest: Contest, board: pd.DataFrame, key: str) -> Figure:
-    measure, levels = MEASURES[key], contest.results.levels(contest.mask)
+    results, measure = contest.results, MEASURES[key]
     names = [drawing.wrap(model, 22) for model in board["model"]]
     pitch = 0.12 + 0.16 * max(name.count("\n") + 1 for name in names)
-    figure = drawing.canvas(7.6, 1.25 + pitch * (len(board) + 1))
-    axes = figure.add_subplot()
-    title = drawing.wrap(f"{measure.title} {_setting(contest)}", 80)
-    figure.suptitle(title, x=0.01, ha="left", size=11, weight="bold")
+    title = drawing.wrap(f"{measure.title} with {results.hidden(contest.mask)}", 68)
+    figure = drawing.canvas(7.4, 1.15 + 0.2 * title.count("\n") + pitch * len(board))
+    figure.suptitle(title, x=0.011, ha="left", size=12.5, weight="bold")
+    axes = figure.add_subplot(ylim=(len(board) - 0.5, -0.5), yticks=[])
 
-    def write(x: float, y: float, text: str, **style: Any) -> None:
-        axes.text(x, y, text, transform=axes.get_yaxis_transform(), va="center", **style)
+    def write(side: int, offset: float, y: float, text: str, **style: Any) -> None:
+        """Write in a column that ends some points from the plot's left (0) or right (1) side."""
+        style = {"size": 10.5, "ha": "right", "va": "center_baseline", **style}
+        place = offset_copy(axes.get_yaxis_transform(), figure, offset, units="points")
+        axes.text(side, y, text, transform=place, **style)
 
-    with_start = levels[0] == 0 and len(levels) > 1
+    with_start = len(results.levels(contest.mask)) > len(results.judged_levels(contest.mask))
+    leader, quiet = contest.leaders(board)["model"].iloc[0], {"color": MUTED, "size": 9.5}
     for y, (name, row) in enumerate(zip(names, board.to_dict("records"), strict=True)):
-        colour, readable = contest.looks[row["model"]].colour, row["model"] in contest.readable
+        model, colour = row["model"], contest.looks[row["model"]].colour
         if with_start:
             start = row[f"{key}_none_hidden"]
             axes.plot([start, row[key]], [y, y], color=colour, lw=2, alpha=0.45)
             axes.plot(start, y, "o", color=colour, mfc="white", ms=6, mew=1.2)
         axes.plot(row[key], y, "o", color=colour, ms=8.5, mew=0)
-        text = {
-            "ha": "right",
-            "size": 10.5,
-            "color": INK if row["model"] in contest.ranked else MUTED,
-        }
-        weight = "bold" if row["model"] == contest.leaders(board)["model"].iloc[0] else "normal"
-        write(-0.02, y, name, weight=weight, **text)
-        write(1.15, y, "" if pd.isna(row[key]) else measure.show(row[key]), weight=weight, **text)
-        size = wording.whole(row["n_conditions"]) if readable else "no rules"
-        write(1.34, y, size, **text | ({} if readable else {"color": MUTED, "size": 9.5}))
-    write(1.15, -1, measure.title, ha="right", color=MUTED)
-    write(1.34, -1, "Conditions", ha="right", color=MUTED)
-    axes.set(ylim=(len(board) - 0.4, -0.6), yticks=[])
-    drawing.scale(axes.xaxis, shares=key == "accuracy", ticks=6)
-    if key != "accuracy":
-        axes.invert_xaxis()  # better is always to the right
-    keys: list[tuple[str, dict[str, Any]]] = []
+        type_ = {"weight": "bold"} if model == leader else {}
+        type_ |= {} if model in contest.ranked else {"color": MUTED}
+        write(0, -6, y, name, **type_)
+        write(1, 52, y, "" if pd.isna(row[key]) else measure.show(row[key]), **type_)
+        if model in contest.readable:
+            write(1, 114, y, wording.whole(row["n_conditions"]), **type_)
+        else:
+            write(1, 114, y, "no rules", **quiet)
+    where = wording.where(results.datasets_under(contest.mask))
+    heading = quiet | {"va": "bottom"}
+    write(0, 0, -0.6, drawing.wrap(where, 40, lines=1), ha="left", **heading)
+    write(1, 52, -0.6, measure.title, **heading)
+    write(1, 114, -0.6, "Conditions", **heading)
+    drawing.scale(axes.xaxis, shares=key == "accuracy", ticks=7)
+    axes.xaxis.set_inverted(key != "accuracy")  # better is always to the right
+
+    keys: dict[str, dict[str, Any]] = {}
     if with_start:
         marker = {"color": MUTED, "marker": "o", "ls": ""}
-        keys += [("values hidden", marker | {"ms": 7}), ("nothing hidden", marker | {"mfc": "w"})]
-    if HINDSIGHT in contest.models:
-        keys.append(("† k picked on the test rows", {"ls": ""}))
-    if keys:
-        drawing.legend(figure, keys)
+        keys = {"values hidden": marker | {"ms": 7}, "nothing hidden": marker | {"mfc": "white"}}
+    drawing.legend(figure, keys, contest.models)
     return figure

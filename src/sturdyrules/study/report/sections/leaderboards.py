@@ -4,8 +4,8 @@ import pandas as pd
 
 from sturdyrules.study.report import wording
 from sturdyrules.study.report.blocks import Block, Column, Fold, Section, Table, labels, numbers
-from sturdyrules.study.report.contest import HINDSIGHT, HINDSIGHT_NOTE, STRICT, Contest
-from sturdyrules.study.report.wording import hundredths
+from sturdyrules.study.report.contest import Contest
+from sturdyrules.study.report.wording import HINDSIGHT, hundredths
 
 
 def build(contest: Contest) -> Section:
@@ -24,9 +24,8 @@ def build(contest: Contest) -> Section:
         blocks.append(
             Fold(dataset, gist, [table], open=dataset in contest.priced or not datasets[1:])
         )
-    boards = pd.concat(contest.boards[contest.boards["dataset"] == d] for d in results.datasets)
     data = {
-        "leaderboard": boards.sort_values(["dataset", "mask"], kind="stable"),
+        "leaderboard": contest.boards.sort_values(["dataset", "mask"], kind="stable"),
         "leaderboard-overall": overall.rename(columns={"rank": "mean_rank"}),
     }
     data = {
@@ -49,12 +48,10 @@ def _introduction(contest: Contest) -> str:
 
 
 def _note(contest: Contest) -> str:
-    notes = []
-    if STRICT in contest.models:
-        notes.append(f"For the accuracy of “{STRICT}”, a row that no rule matches counts as wrong.")
-    if HINDSIGHT in contest.models:
-        notes.append(HINDSIGHT_NOTE + ("" if HINDSIGHT in contest.ranked else " It is not ranked."))
-    return " ".join(notes)
+    notes = "; ".join(wording.footnotes(contest.models))
+    if HINDSIGHT in set(contest.models) - set(contest.ranked):
+        notes += ", from those above 1, and so not ranked"
+    return notes and notes + "."
 
 
 def _gist(contest: Contest, dataset: str) -> str:

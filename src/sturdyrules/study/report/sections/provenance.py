@@ -8,7 +8,8 @@ import yaml
 from sturdyrules.study.config import GRID
 from sturdyrules.study.report import wording
 from sturdyrules.study.report.blocks import Block, Fold, Listing, Section, Table, labels, numbers
-from sturdyrules.study.report.contest import HINDSIGHT, Contest, Pick
+from sturdyrules.study.report.contest import Contest, Pick
+from sturdyrules.study.report.wording import HINDSIGHT
 
 ABOUT = {
     "sturdy": "Rules that give points to the classes, trained for gaps",
@@ -84,7 +85,7 @@ def _about(contest: Contest, pick: Pick) -> str:
         if pick.k == 1:
             return "The grid at k=1: PRISM, with a row that no rule matches counted as wrong"
         which = (
-            "the k that did best on each data set's test rows"
+            "the k above 1 that did best on each data set's test rows"
             if pick.model == HINDSIGHT
             else f"k={pick.k}"
         )
