@@ -17,7 +17,7 @@ from sturdyrules.tables.table import Record, Table
 
 Vote = Literal["accuracy", "count"]
 Count = Annotated[int, Meta(ge=0, lt=2**48)]
-LEAD = 1e-6  # enough to settle a tie, and too little to outweigh a vote
+LEAD = 1e-9  # enough to survive rounding
 
 
 class Voter(Record, frozen=True, gc=False):
@@ -82,20 +82,18 @@ class RuleVote(Model, frozen=True, kw_only=True):
         return heard, votes.T, (sums / np.maximum(votes, 1)).T
 
     def weigh(self, table: Table) -> tuple[Floats, Flags]:
+        """Average what the heard rules say, then raise the vote's winner into the lead.
+
+        A rule gives its class its accuracy, and the others the rest by their training counts.
+        """
         _, votes, means = self._hear(table)
-        shares = np.array(self.class_counts) / sum(self.class_counts)
-        if self.vote == "count":
-            # One more vote, spread evenly, keeps a few agreeing rules from claiming certainty.
-            weights = votes + LEAD * means + 1 / len(shares)
-        else:
-            # The classes with no rule share odds of 1, so that a class that is heard alone has
-            # its mean accuracy as its probability. They never draw level with a heard class.
-            odds = means / (1 - means)
-            silent = np.where(votes > 0, 0, shares + LEAD)
-            silent /= np.maximum(silent.sum(axis=1, keepdims=True), LEAD)
-            weights = odds + np.minimum(silent, odds.max(axis=1, keepdims=True) * (1 - LEAD))
+        counts = np.array(self.class_counts, np.float64)
+        doubts = votes * (1 - means) / np.maximum(counts.sum() - counts, 1)
+        weights = votes * means + (doubts.sum(axis=1, keepdims=True) - doubts) * counts
+        winners = (means + votes if self.vote == "count" else means).argmax(axis=1)
+        weights[np.arange(len(table)), winners] = weights.max(axis=1) * (1 + LEAD)
         matched = np.asarray(votes.any(axis=1))
-        weights[~matched] = shares
+        weights[~matched] = counts
         return weights / weights.sum(axis=1, keepdims=True), matched
 
     def reasons(self, table: Table) -> dict[str, Sequence[Any]]:
