@@ -16,6 +16,7 @@ from sturdyrules.tables.masses import Masses
 
 UNKNOWN, SPREAD = -1, -2
 NOISE = 1e-9
+FEW_CATEGORIES = 10
 
 
 class Rows(NamedTuple):
@@ -67,7 +68,8 @@ def best_split(
             gain, spent, at = _cut(tally, bins[:n_bins], present, sums, total, min_leaf)
             found[column, 2], found[column, 3] = bins[at], bins[at + 1]
         else:
-            gain, spent = _fan(tally, bins[:n_bins], present, known, total, min_leaf)
+            many = high - low > FEW_CATEGORIES
+            gain, spent = _fan(tally, bins[:n_bins], present, known, total, min_leaf, many)
         if gain > NOISE * total:
             found[column, 0], found[column, 1] = gain, gain / spent
             sum_of_gains, n_useful = sum_of_gains + gain, n_useful + 1
@@ -154,7 +156,13 @@ def _cut(
 
 @kernel
 def _fan(
-    tally: Floats, bins: Ints, present: Ints, known: Floats, total: float, min_leaf: float
+    tally: Floats,
+    bins: Ints,
+    present: Ints,
+    known: Floats,
+    total: float,
+    min_leaf: float,
+    many: bool,
 ) -> tuple[float, float]:
     """Return the gain and split information, times `total`, of one branch for each category."""
     gain = parts = n_known = 0.0
@@ -170,8 +178,9 @@ def _fan(
     before = _x_log_x(n_known)
     for label in present:
         before -= _x_log_x(known[label])
-    # Each extra branch pays for naming its class, or a column of names would always win.
-    gain += before - parts - max(len(bins) - 2, 0) * before / max(n_known, 1.0)
+    gain += before - parts
+    if many:  # each extra branch pays for naming its class, or a column of names would always win
+        gain -= max(len(bins) - 2, 0) * before / max(n_known, 1.0)
     return gain if n_large > 1 else 0.0, _x_log_x(total) - parts - _x_log_x(total - n_known)
 
 
