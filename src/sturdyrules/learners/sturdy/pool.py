@@ -1,0 +1,148 @@
+"""The training rows as the search sees them: distinct, weighted, and one byte to a cell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sturdyrules.arrays import Bits, Flags, Floats, Ints
+from sturdyrules.kernels import kernel
+from sturdyrules.tables.binning import tidy_cut
+from sturdyrules.tables.table import Examples
+
+Bytes = NDArray[np.uint8]
+
+MAX_ROWS = 100_000
+MAX_CUTS = 32
+MAX_CATEGORIES = 254  # with "unknown" and "any other", a byte
+UNKNOWN = 0
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Rows in class order. Of a column's codes, the first is unknown and the last is "the rest".
+
+    Each code between stands for one of the column's `marks`: the numbers below a cut, down to
+    the previous one, or a category.
+    """
+
+    codes: Bytes  # rows x columns
+    labels: Ints
+    weights: Floats  # they sum to 1
+    evidence: float  # how many observations the rows stand for
+    n_classes: int
+    numeric: Flags
+    marks: Sequence[Floats]
+
+    @cached_property
+    def class_shares(self) -> Floats:
+        return np.bincount(self.labels, self.weights, self.n_classes).astype(np.float64)
+
+    @cached_property
+    def appeal(self) -> Floats:
+        return _appeal(self.labels, self.weights)
+
+
+def make_pool(examples: Examples, row_weights: Floats, class_weights: Floats) -> Pool:
+    """Merge equal rows, so that neither order nor repeating a row in place of a weight matters."""
+    rows, weights = _distinct(examples, row_weights * (class_weights > 0)[examples.labels])
+    evidence = max(float(weights.sum()), len(rows))
+    weights *= class_weights[examples.labels[rows]]
+    weights /= weights.sum()
+    if len(rows) > MAX_ROWS:
+        appeal = _appeal(examples.labels[rows], weights)
+        kept, times = np.unique(spread(appeal, MAX_ROWS, 0.5), return_counts=True)
+        rows, weights = rows[kept], weights[kept] * times / appeal[kept]
+    labels = examples.labels[rows]
+    typical = spread(_appeal(labels, weights), min(4 * len(rows), 8192), 0.5)
+    numeric = np.array([column.numeric for column in examples.schema.columns])
+    codes = np.empty((len(numeric), len(rows)), np.uint8)
+    marks = []
+    for position, column in enumerate(examples.schema.columns):
+        values = examples.values[position].take(rows)
+        if column.categories is None:
+            marks.append(_cuts(values[typical]))
+            _count_cuts(values, marks[-1], codes[position])
+        else:
+            found = np.fmax(values, -1).astype(np.int64)
+            listed = _telling_categories(found, len(column.categories), labels, weights)
+            code_of = np.full(len(column.categories) + 1, len(listed) + 1, np.uint8)
+            code_of[listed], code_of[-1] = np.arange(1, len(listed) + 1), UNKNOWN
+            marks.append(listed.astype(np.float64))
+            codes[position] = code_of[found]
+    weights /= weights.sum()
+    return Pool(codes.T.copy(), labels, weights, evidence, examples.n_classes, numeric, marks)
+
+
+def spread(chances: Floats, count: int, offset: float) -> Ints:
+    """Pick positions in proportion to their chances, evenly rather than independently."""
+    running = np.cumsum(chances)
+    ends = np.minimum(running * (count / running[-1]) + offset, count).astype(np.int64)
+    ends[-1] = count
+    return np.repeat(np.arange(len(chances)), np.diff(ends, prepend=0))
+
+
+def _appeal(labels: Ints, weights: Floats) -> Floats:
+    """How readily each row is picked. Rare classes are picked more often, and weighted down."""
+    return weights / np.sqrt(np.bincount(labels, weights)[labels])
+
+
+def _distinct(examples: Examples, weights: Floats) -> tuple[Ints, Floats]:
+    """Return one row of each kind, by class and then by content, and the weight of its kind."""
+    keys = _fingerprints(examples.values, examples.labels)
+    order = np.flatnonzero(weights)
+    order = order[np.argsort(keys[order])]
+    keys = keys[order]
+    firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+    return order[firsts], np.add.reduceat(weights[order], firsts)
+
+
+def _cuts(values: Floats) -> Floats:
+    """Take the roundest number between each quantile and the next."""
+    ordered = np.sort(values[~np.isnan(values)])
+    steps = np.unique(ordered)
+    if len(steps) > MAX_CUTS + 1:
+        # A value that fills many quantiles, as zero often does, would leave few for the others.
+        ranks = np.linspace(0, len(ordered) - 1, MAX_CUTS + 1).astype(np.int64)
+        steps = np.unique(ordered[ranks])
+    return np.array(list(map(tidy_cut, steps[:-1].tolist(), steps[1:].tolist())), np.float64)
+
+
+def _telling_categories(found: Ints, n_categories: int, labels: Ints, weights: Floats) -> Ints:
+    """List the categories; of too many, those whose classes depart most from the usual shares."""
+    if n_categories <= MAX_CATEGORIES:
+        return np.arange(n_categories)
+    shares = np.bincount(labels, weights) / weights.sum()
+    pairs, pair_of = np.unique((found + 1) * len(shares) + labels, return_inverse=True)
+    category, label = np.divmod(pairs, len(shares))
+    observed = np.bincount(pair_of, weights)
+    expected = np.bincount(category, observed)[category] * shares[label]
+    surprise = np.bincount(category, observed * np.log(observed / expected), n_categories + 1)
+    return np.sort(np.argsort(-surprise[1:], kind="stable")[:MAX_CATEGORIES])
+
+
+@kernel
+def _fingerprints(values: Floats, labels: Ints) -> Bits:
+    """Hash each row to 54 bits, and put its class in the ten above them."""
+    keys = np.zeros(len(labels), np.uint64)
+    for column in values:
+        for row in range(len(keys)):
+            value = np.inf if np.isnan(column[row]) else column[row] + 0.0  # one NaN, one zero
+            key = keys[row] ^ np.float64(value).view(np.uint64)
+            key = (key ^ key >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+            keys[row] = (key ^ key >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
+    for row in range(len(keys)):
+        keys[row] = keys[row] >> np.uint64(10) | np.uint64(labels[row]) << np.uint64(54)
+    return keys
+
+
+@kernel
+def _count_cuts(values: Floats, cuts: Floats, codes: Bytes) -> None:
+    """With so few cuts, comparing with all of them is several times faster than bisecting."""
+    for row in range(len(values)):
+        codes[row] = not np.isnan(values[row])
+    for cut in cuts:
+        for row in range(len(values)):
+            codes[row] += values[row] >= cut
