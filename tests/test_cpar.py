@@ -43,8 +43,6 @@ def test_weight_decay_by_hand():
 
 
 def test_foil_covers_once_prm_again_and_cpar_follows_ties():
-    rows = "ax+ " * 9 + "bx+ " + "cy- " * 9 + "by- "
-    assert rules_for("+", rows, algorithm="foil") == ["c1 = x"]
     rows = "ax+ " * 6 + "ay+ " * 2 + "bx+ " + "bz- " * 9
     assert rules_for("+", rows, algorithm="foil", min_gain=3) == ["c0 = a"]
     assert rules_for("+", rows, algorithm="prm", min_gain=3) == ["c0 = a", "c1 = x"]

@@ -18,6 +18,7 @@ from sturdyrules.tables.table import Examples
 
 Algorithm = Literal["cpar", "prm", "foil"]
 SIMILARITY = 0.99  # a literal with this part of the best gain starts a branch
+THRESHOLD_BINS = 64  # with no discretizer, the edges of this many quantiles are the thresholds
 
 
 class _WeightedCovering(RuleLearner):
@@ -40,7 +41,8 @@ class _WeightedCovering(RuleLearner):
             check_number("max_rows", self.max_rows, 100, whole=True)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
-        binning = learn_binning(examples, self.discretizer or "quantile", self.n_bins)
+        n_bins = self.n_bins if self.discretizer else THRESHOLD_BINS
+        binning = learn_binning(examples, self.discretizer or "quantile", n_bins)
         sample, copies = _thinned(examples, self.max_rows, rng)
         items = Items(binning, binning.codes(sample), thresholds=self.discretizer is None)
         rules, n = [], len(sample)
@@ -89,7 +91,7 @@ class CPARClassifier(_WeightedCovering):
     stop_weight : a class is done when this part of its weight is left.
     discretizer : None tests numbers against thresholds. With "stddev", "quantile" or "mdl",
         a condition names one bin.
-    n_bins : the number of quantile bins, whose edges are also the thresholds on offer.
+    n_bins : the number of quantile bins.
     max_rows : in a larger table, rules are sought in a sample of up to about this size, which
         keeps small classes whole, and are then scored on all rows. None searches every row.
     costs, reject_cost : see `RuleLearner`.
@@ -106,7 +108,7 @@ class CPARClassifier(_WeightedCovering):
         decay: float = 2 / 3,
         stop_weight: float = 0.05,
         discretizer: Discretizer | None = None,
-        n_bins: int = 32,
+        n_bins: int = 5,
         max_rows: int | None = 100_000,
         costs: CostsByName | None = None,
         reject_cost: float | None = None,
@@ -152,7 +154,7 @@ class MCPARClassifier(_WeightedCovering):
         decay: float = 2 / 3,
         stop_weight: float = 0.05,
         discretizer: Discretizer | None = "stddev",
-        n_bins: int = 32,
+        n_bins: int = 5,
         max_rows: int | None = 100_000,
         costs: CostsByName | None = None,
         reject_cost: float | None = None,
