@@ -70,7 +70,7 @@ def test_columns_with_uncertain_cells_are_found():
 
 
 def test_text_and_objects_give_the_same_averages():
-    csv = "t,c,n\n[1..3],[red=0.3 sky blue=0.7],1\n[1 2 6],red,2\n4,?,3\n,[red=1],4\n"
+    csv = "t,c,n\n[1..3],[red=0.3 sky blue=0.7],1\n[1. 2. 6.],red,2\n[4],?,3\n,[red=1],4\n"
     objects = {
         "t": [pd.Interval(1, 3), [1, 2, 6], 4, None],
         "c": [{"red": 0.3, "sky blue": 0.7}, ["red", "red", "tan"], None, "red"],
@@ -95,6 +95,7 @@ def test_a_category_that_is_never_likeliest_is_still_known():
         ("[3+--1]", "from low to high"),
         ("[1..1e999]", "finite"),
         ("[1,5..2,5]", "decimal point"),
+        ("[0...5]", r"write \[1\.\.2\]"),
         ("[1..2", r"write \[1\.\.2\]"),
         ("[1=0.5 2=0.2]", "add up to 1"),
         ("[1=0.5 1=0.5]", "twice"),

@@ -25,7 +25,7 @@ from sturdyrules.tables import frames
 from sturdyrules.tables.names import as_text, match
 from sturdyrules.tables.table import Column, Examples, Schema, Table
 
-_NUMBER = r"[-+]?(?:\d++(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d++)?"
+_NUMBER = r"[-+]?(?:\d++(?:\.(?!\.)\d*+)?|\.\d++)(?:[eE][-+]?\d++)?"
 # Commas are let through here so that [1,5..2,5] is refused instead of becoming a category.
 _RANGE = re.compile(rf"((?:-?\d++,)*{_NUMBER}) *(\.\.|±|\+/?-) *((?:-?\d++,)*{_NUMBER})")
 _REPEATS = re.compile(rf"{_NUMBER}(?: +{_NUMBER})+")
@@ -220,10 +220,13 @@ def _parse_column(series: "pd.Series[Any]", numeric: bool | None = None) -> _Par
 
 def _parse(cell: Any) -> _Cell:
     """Read one cell, exact or not. An unknown one has no possible values."""
-    if isinstance(cell, str) and is_uncertain(cell):
-        return _parse_text(cell.strip()[1:-1].strip())
     if isinstance(cell, str) and cell.lstrip().startswith("["):
-        raise ValueError("write [1..2], [1.5+-0.5], [1 2 2] or [red=0.7 blue=0.3]")
+        inner = cell.strip()[1:].removesuffix("]").strip()
+        if is_uncertain(cell) and "..." not in inner:
+            return _parse_text(inner)
+        if not _is_number(inner):  # among repeated measurements, some rows have only one
+            raise ValueError("write [1..2], [1.5+-0.5], [1 2 2] or [red=0.7 blue=0.3]")
+        cell = inner
     if isinstance(cell, pd.Interval):
         return _range(float(cell.left), float(cell.right), gaussian=False)
     if isinstance(cell, Mapping):
