@@ -21,7 +21,9 @@ SKILL = {
 }
 
 
-def make_study(folder, *, skill=(), classes=("no", "yes"), columns="abc", shape=(500, 3), **given):
+def make_study(
+    folder, *, skill=(), noise=0.004, classes=("no", "yes"), columns="abc", shape=(500, 3), **given
+):
     """Write a study's results, and return the first five arguments of the report's `run`."""
     small = {"datasets": {"clinic": {}}, "k": [1, 3, 5], "missing": [0, 2, 4], "seeds": [0, 1, 2]}
     config = parse_config(small | given)
@@ -40,7 +42,7 @@ def make_study(folder, *, skill=(), classes=("no", "yes"), columns="abc", shape=
         for (name, mask), variant in product(config.masks_for(dataset).items(), variants):
             for level in config.levels(mask):
                 drop = level * (0.08 / variant["k"] if variant else slope)
-                accuracy = start - drop + rng.normal(scale=0.004)
+                accuracy = start - drop + rng.normal(scale=noise)
                 line = who | variant | {"mask": name, "missing": float(level)}
                 line |= _scores(accuracy, len(classes), unmatched=level if variant else 0)
                 if method.learner:

@@ -15,7 +15,13 @@ from sturdyrules.study.report.contest import Contest
 from sturdyrules.study.report.grid import Grid
 from sturdyrules.study.report.page import compose, render
 from sturdyrules.study.report.results import read_results
-from sturdyrules.study.report.sections import answer, confusion, dissertation, leaderboards
+from sturdyrules.study.report.sections import (
+    answer,
+    confusion,
+    dissertation,
+    leaderboards,
+    significance,
+)
 from sturdyrules.study.report.wording import HINDSIGHT, STRICT
 
 COSTS = {"costs": {"yes": {"no": 5}}}
@@ -71,6 +77,12 @@ def test_the_answer_admits_that_a_baseline_wins(study):
 )
 def test_the_answer_fits_the_results(study, grid, phrase):
     assert phrase in words(study(**grid), answer)
+
+
+def test_a_constant_lead_is_called_neither_clear_nor_unclear(study):
+    contest = study(methods=["sturdy", "majority"], noise=0)
+    assert "same on every split" in words(contest, answer)
+    assert not re.search("cannot tell|clearly ahead", words(contest, answer, significance))
 
 
 def test_the_answer_tells_when_another_mask_has_another_winner(study):

@@ -20,7 +20,7 @@ class Column(NamedTuple):
     title: str
     cells: Sequence[Cell]
     group: str = ""  # a heading shared with its neighbours
-    kind: str = "number"  # or text, prose, code, model (beside its colour), by-model (under it)
+    kind: str = "number"  # or text, prose, code, model (beside its colour), by-model (in the title)
 
 
 @dataclass(frozen=True)
@@ -96,11 +96,11 @@ def numbers(
     *,
     group: str = "",
     margin: Any = None,
-    published: Any = None,
+    aside: Any = None,
     strong: Any = None,
     shade: Any = None,
 ) -> Column:
-    """Format a column. `margin` to `shade` each hold one item for each value, or are left out."""
+    """Format a column. `margin` to `shade` hold an item for each value; an aside is bracketed."""
 
     def each(items: Any) -> list[Any]:
         return [None] * len(values) if items is None else [None if pd.isna(i) else i for i in items]
@@ -108,12 +108,12 @@ def numbers(
     cells = [
         Cell(
             "\N{EN DASH}" if value is None else show(value),
-            f"±{show(half)}" if half is not None else "" if theirs is None else f"({theirs})",
+            f"±{show(half)}" if half is not None else "" if extra is None else f"({extra})",
             bool(bold),
             tint or 0,
         )
-        for value, half, theirs, bold, tint in zip(
-            *map(each, (values, margin, published, strong, shade)), strict=True
+        for value, half, extra, bold, tint in zip(
+            *map(each, (values, margin, aside, strong, shade)), strict=True
         )
     ]
     # Asides of one width keep the figures before them in line.

@@ -1,8 +1,9 @@
 """The figures' common style, and saving them."""
 
 import textwrap
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from itertools import accumulate
 from pathlib import Path
@@ -62,10 +63,14 @@ class Image(NamedTuple):
     height: int
 
 
-def style() -> AbstractContextManager[None]:
+@contextmanager
+def style() -> Iterator[None]:
     installed = fontManager.get_font_names()
-    fonts = [font for font in FONTS if font in installed]
-    return matplotlib.style.context(["default", {**SETTINGS, "font.family": fonts}])
+    settings = {**SETTINGS, "font.family": [font for font in FONTS if font in installed]}
+    with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
+        # A letter that no font has is drawn as a box, which says it better than a warning each.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
 
 
 def canvas(width: float, height: float) -> Figure:
@@ -121,9 +126,11 @@ def legend(figure: Figure, entries: dict[str, dict[str, Any]], models: Iterable[
 
 
 def wrap(name: str, width: int, lines: int = 3) -> str:
-    """Break a long name over a few lines, and cut what is left."""
+    """Break a long name over a few lines. If it must be cut, keep its end, where names differ."""
     parts = textwrap.wrap(name, width)
-    return "\n".join(parts[:lines]) + ("…" if len(parts) > lines else "")
+    if len(parts) > lines:
+        parts[lines - 1 :] = [f"{parts[lines - 1][: width // 2]}…{name[1 - width // 2 :]}"]
+    return "\n".join(parts)
 
 
 def lay_out(figure: Figure) -> None:

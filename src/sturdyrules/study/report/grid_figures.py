@@ -1,6 +1,6 @@
 """Figures of the grid over k, with a column of panels for each data set."""
 
-from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -78,23 +78,25 @@ def _level_keys(grid: Grid) -> tuple[dict[str, Any], dict[tuple[str, Any], str]]
 def _panels(
     grid: Grid, rows: dict[str, str]
 ) -> tuple[Figure, list[tuple[Axes, str, str, pd.DataFrame]]]:
+    """Make a panel for each data set and measure. A lone data set has its measures side by side."""
     datasets = grid.results.datasets
     bands = -(-len(datasets) // ACROSS)
-    across = -(-len(datasets) // bands)
-    figure = drawing.canvas(min(drawing.WIDTH, 3.6 + 1.8 * across), bands * (0.6 + 1.5 * len(rows)))
-    places = figure.add_gridspec(bands * len(rows), across)
-    ticks = grid.ks[:: -(-len(grid.ks) // 4)]
+    across, deep = (-(-len(datasets) // bands), len(rows)) if datasets[1:] else (len(rows), 1)
+    height = bands * (0.6 + max(1.5 * deep, 2.2))
+    figure = drawing.canvas(min(drawing.WIDTH, 3.2 * across), height)
+    places = figure.add_gridspec(bands * deep, across)
+    ticks = grid.ks[:: -(-len(grid.ks) // (4 if across > 3 else 8))]
     ticks = ticks if len(set(np.diff(ticks))) == 1 else [grid.ks[0], grid.ks[-1]]
-
-    def column(band: int, x: int, dataset: str) -> Iterator[tuple[Axes, str, str, pd.DataFrame]]:
-        above = None
-        for y, (measure, title) in enumerate(rows.items()):
-            shared = above if measure in STRATEGIES else None
-            above = axes = figure.add_subplot(places[band * len(rows) + y, x], sharey=shared)
-            axes.set_title("" if y else drawing.wrap(dataset, 16))
-            axes.set_ylabel("" if x else title)
-            axes.set(xticks=ticks if y == len(rows) - 1 else [], xlabel="k" * (y == len(rows) - 1))
-            drawing.scale(axes.yaxis, shares=measure in STRATEGIES, ticks=4)
-            yield axes, dataset, measure, grid.means[grid.means["dataset"] == dataset]
-
-    return figure, [p for i, name in enumerate(datasets) for p in column(*divmod(i, across), name)]
+    panels: list[tuple[Axes, str, str, pd.DataFrame]] = []
+    for i, (dataset, measure) in enumerate(product(datasets, rows)):
+        (band, x), y = divmod(i // deep, across), i % deep
+        ordered = panels[-1][0] if measure == "unordered" else None
+        axes = figure.add_subplot(places[band * deep + y, x], sharey=ordered)
+        if i % len(rows) == 0:
+            axes.set_title(drawing.wrap(dataset, 16))
+        if x == 0 or deep == 1:
+            axes.set_ylabel(rows[measure])
+        axes.set(xticks=ticks if y == deep - 1 else [], xlabel="k" if y == deep - 1 else "")
+        drawing.scale(axes.yaxis, shares=measure in STRATEGIES)
+        panels.append((axes, dataset, measure, grid.means[grid.means["dataset"] == dataset]))
+    return figure, panels

@@ -34,8 +34,8 @@ SPARE = [Look("#aa4499", "8"), Look("#999933", "H"), Look("#cc79a7", "o"), Look(
 
 
 def looks(models: list[str]) -> dict[str, Look]:
-    """A built-in method always looks the same; others take the looks that are left."""
-    unused = [look for name, look in LOOKS.items() if name not in models]
+    """A built-in method keeps its look; others take what is left, but for the flagship's."""
+    unused = [look for name, look in LOOKS.items() if name not in (*models, "sturdy")]
     colours, markers = zip(*LOOKS.values(), strict=True)
     mixed = map(Look, cycle(colours), cycle(markers[1:]))
     free = chain(unused, SPARE, mixed)

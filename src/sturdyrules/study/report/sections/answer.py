@@ -38,7 +38,7 @@ def build(contest: Contest) -> Section:
     details = list(_cautions(contest, best))
     if rivals:
         verdict += " " + _rival(contest, key, best, rivals[0])
-        details.insert(0, _evidence(contest, best["model"], rivals[0]["model"]))
+        details[:0] = _evidence(contest, best["model"], rivals[0]["model"])
     caption = "The models, best first; further right is better."
     if len(contest.results.datasets_under(contest.mask)) > 1 and contest.readable:
         caption += " A model's conditions are the median over the data sets."
@@ -78,8 +78,8 @@ def _rival(contest: Contest, key: str, best: dict[Any, Any], rival: dict[Any, An
         return f"You can read {best['model']}: it has {size}. The {role}, {name}, {standing}."
     if name in contest.readable:
         return (
-            f"That is a baseline, with no rules to read. The best readable model, {name}, "
-            f"{standing}, with {_size(contest, rival)}."
+            f"But {best['model']} is a baseline, with no rules to read. The best readable model, "
+            f"{name}, {standing}, with {_size(contest, rival)}."
         )
     return f"The runner-up, {name}, {standing}. No model with rules to read was run."
 
@@ -89,24 +89,25 @@ def _size(contest: Contest, row: dict[Any, Any]) -> str:
     return f"{'a median of ' if several else ''}{wording.count(row['n_conditions'], 'condition')}"
 
 
-def _evidence(contest: Contest, best: str, rival: str) -> str:
+def _evidence(contest: Contest, best: str, rival: str) -> Iterator[str]:
     if contest.results.n_splits == 1:
-        return "This rests on one split of the rows, which cannot tell a real lead from chance."
-    datasets = contest.results.datasets_under(contest.mask)
-    tests = contest.tests[contest.tests["dataset"].isin(datasets)]
-    pair = tests[tests["better"].isin([best, rival]) & tests["worse"].isin([best, rival])]
-    clear = pair[pair["p_holm"] < ALPHA]
-    opening = f"Over {contest.results.n_splits} splits, the corrected t-test"
-    if clear.empty:
-        anywhere = " on any one data set" if len(datasets) > 1 else ""
-        return f"{opening} cannot tell {best} from {rival}{anywhere}."
-    findings = [
-        f"{winner} ahead of {loser} on {wording.listing(rows['dataset'])}"
-        for (winner, loser), rows in clear.groupby(["better", "worse"], sort=False)
+        yield "This rests on one split of the rows, which cannot tell a real lead from chance."
+        return
+    tests = contest.tests
+    pair = tests[
+        tests["dataset"].isin(contest.results.datasets_under(contest.mask))
+        & tests[["better", "worse"]].isin([best, rival]).all(axis=1)
     ]
-    unclear = [dataset for dataset in datasets if dataset not in set(clear["dataset"])]
-    rest = f"; it cannot tell them apart on {wording.listing(unclear, 'or')}" if unclear else ""
-    return f"{opening} puts {', and '.join(findings)}{rest}."
+    clear = pair[pair["p_holm"] < ALPHA].groupby(["better", "worse"], sort=False)["dataset"]
+    findings = [f"puts {a} ahead of {b} on {wording.listing(on)}" for (a, b), on in clear]
+    if unclear := wording.listing(pair.loc[pair["p_holm"] >= ALPHA, "dataset"], "or"):
+        who = "them apart" if findings else f"{best} from {rival}"
+        findings.append(f"cannot tell {who} on {unclear}")
+    if findings:
+        n_splits = contest.results.n_splits
+        yield f"Over {n_splits} splits, the corrected t-test {'; it '.join(findings)}."
+    if untested := wording.listing(pair.loc[pair["p_holm"].isna(), "dataset"]):
+        yield f"On {untested} the gap is the same on every split, which leaves nothing to test."
 
 
 def _cautions(contest: Contest, best: dict[Any, Any]) -> Iterator[str]:
@@ -123,12 +124,9 @@ def _cautions(contest: Contest, best: dict[Any, Any]) -> Iterator[str]:
     if left_out := [name for name in results.datasets if name not in datasets]:
         yield f"This mask, {contest.mask}, does not apply to {wording.listing(left_out, 'or')}."
     for mask in results.config["masks"]:
-        board, key = (
-            contest.leaders(contest.overall(mask)).set_index("model"),
-            contest.measure(mask),
-        )
-        if round(board[key].iloc[0] - board[key][best["model"]], DIGITS):
-            yield f"With {results.hidden(mask)}, {board.index[0]} does best."
+        scores = contest.leaders(contest.overall(mask)).set_index("model")[contest.measure(mask)]
+        if round(scores.iloc[0] - scores[best["model"]], DIGITS):
+            yield f"With {results.hidden(mask)}, {scores.index[0]} does best."
     if HINDSIGHT in contest.ranked:
         yield f"The k of {HINDSIGHT} was picked on the test rows, which flatters it."
 

@@ -99,7 +99,7 @@ def _figure(matrices: dict[Pick, pd.DataFrame]) -> Figure:
     longest = max(len(name) for matrix in matrices.values() for name in matrix.index)
     roomy = most > 6 or longest > 14
     titles = [pick.dataset for pick in matrices]
-    height = 1.5 + 0.24 * max(most, 3) + roomy * 0.06 * min(longest, 24)
+    height = 1.5 + 0.24 * max(most, 3) + roomy * 0.06 * min(longest, 30)
     figure, panels = drawing.panels(titles, height, across=2 if roomy else 3)
     for axes, (pick, matrix) in zip(panels, matrices.items(), strict=True):
         shares = _shares(matrix)
@@ -108,7 +108,7 @@ def _figure(matrices: dict[Pick, pd.DataFrame]) -> Figure:
             text = wording.whole(100 * shares[y, x])
             text = {"0": "<1", "100": "100" if shares[y, x] == 1 else ">99"}.get(text, text)
             axes.text(x + 0.5, y + 0.5, text, ha="center", va="center_baseline", in_layout=False)
-        names = [drawing.wrap(name, 24, lines=1) for name in matrix.columns]
+        names = [drawing.wrap(name, 30, lines=1) for name in matrix.columns]
         crowded = len(names) * max(map(len, names)) > 30
         tilt: dict[str, Any] = (
             {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}

@@ -70,7 +70,7 @@ def _beside(
     """Make a column of our figures, each with the published one, which has whole percentages."""
     theirs = (lambda share: wording.whole(100 * share)) if show is hundredths else show
     figures = frame[f"{key}_published"].map(theirs, na_action="ignore")
-    return numbers(title, frame[key], show, group=group, published=figures)
+    return numbers(title, frame[key], show, group=group, aside=figures)
 
 
 def _by_k(grid: Grid, dataset: str) -> Fold:
@@ -111,7 +111,7 @@ def _levels(grid: Grid, frame: pd.DataFrame, key: str) -> str:
 def _on(rows: pd.DataFrame, chosen: Any) -> str:
     if len(rows) > 2 and chosen.all():
         return f"all {len(rows)} data sets"
-    return wording.listing(rows.loc[chosen, "dataset"]) or "no data set"
+    return wording.listing(rows.loc[chosen, "dataset"])
 
 
 def _drops(grid: Grid) -> Iterator[Block]:
@@ -121,17 +121,26 @@ def _drops(grid: Grid) -> Iterator[Block]:
     smaller = ordered["cra_drop"] < ordered["prism_drop"]
     text = (
         f"“Best” is accuracy with {_levels(grid, ordered, 'low')}, and “worst” with "
-        f"{_levels(grid, ordered, 'high')}. As in the dissertation, CRA takes whichever k above 1 "
-        "did best on the test rows at each level. "
-        f"Ordered, it drops less than PRISM on {_on(ordered, smaller)}."
+        f"{_levels(grid, ordered, 'high')}. "
     )
+    if len(grid.ks) > 2:
+        text += (
+            "As in the dissertation, CRA takes at each level the k that did best on the test rows. "
+        )
+    if smaller.any():
+        text += f"Ordered, CRA drops less than PRISM on {_on(ordered, smaller)}."
+    else:
+        text += "Ordered, CRA drops no less than PRISM."
     tested = grid.results.n_splits > 1
     if tested and smaller.any():
-        text += (
-            " Welch's test, which treats the splits as independent, finds that significant on "
-            f"{_on(ordered, smaller & (ordered['p'] < ALPHA))}; the corrected test, on "
-            f"{_on(ordered, smaller & (ordered['corrected_p_holm'] < ALPHA))}."
+        welch, corrected = (
+            f"finds that significant on {_on(ordered, clear)}"
+            if clear.any()
+            else "does not find that significant"
+            for clear in (smaller & (ordered[p] < ALPHA) for p in ("p", "corrected_p_holm"))
         )
+        text += f" Welch's test, which treats the splits as independent, {welch}."
+        text += f" The corrected test {'agrees' if corrected == welch else corrected}."
     yield from (Heading("The drop in accuracy"), text)
     for i, strategy in enumerate(STRATEGIES):
         rows = grid.drops[grid.drops["strategy"] == strategy]
@@ -184,7 +193,7 @@ def _gains(grid: Grid) -> Iterator[Block]:
         labels("Data set", rows["dataset"]),
         numbers("PRISM", rows["prism_strict"], hundredths, group=theirs),
         numbers("CRA", rows["cra_best_k"], hundredths, group=theirs),
-        numbers("k, picked on test rows", rows["best_k"], wording.whole, group=theirs),
+        numbers("Best k†", rows["best_k"], wording.whole, group=theirs),
         numbers("Gain", rows["gain"], hundredths, group=theirs),
         numbers("PRISM", rows["prism_with_fallback"], hundredths, group=fair),
     ]
@@ -197,17 +206,19 @@ def _gains(grid: Grid) -> Iterator[Block]:
         columns += [
             numbers("CRA", rows["cra_validated"], hundredths, group=fair),
             numbers(
-                "k by validation, median (range)",
+                "Validated k",
                 rows["k_median"],
                 "{:g}".format,
                 group=fair,
-                published=ranges,
+                aside=ranges,
             ),
             numbers("Gain", rows["fair_gain"], hundredths, group=fair),
         ]
         if grid.results.n_splits > 1:
             clear = rows["p_holm"] < ALPHA
-            text += f" The corrected test finds a gain on {_on(rows, clear & (rows['t'] > 0))}."
+            gains = clear & (rows["t"] > 0)
+            found = f"a gain on {_on(rows, gains)}" if gains.any() else "no clear gain"
+            text += f" The corrected test finds {found}."
             columns.append(numbers("p, Holm", rows["p_holm"], p_value, group=fair, strong=clear))
     else:
         gain = (rows["cra_best_k"] - rows["prism_with_fallback"]).mean()
@@ -216,4 +227,8 @@ def _gains(grid: Grid) -> Iterator[Block]:
             "Add cra-auto to the methods to see k chosen by validation."
         )
     yield from (Heading("How much of the gain is left in a fair comparison?"), text)
-    yield Table("Accuracy, %", columns)
+    note = "† Picked on the test rows."
+    note += (
+        " A validated k is the median over the splits, with its range." if grid.validated else ""
+    )
+    yield Table("Accuracy, %", columns, note)

@@ -42,11 +42,12 @@ def _against_leader(contest: Contest, dataset: str) -> Fold:
     leader = tests["better"].iloc[0]
     tests = tests[tests["better"] == leader]
     clear = tests["p_holm"] < ALPHA
-    gist = f"{leader} is clearly ahead of every other model"
-    if not clear.all():
-        gist = (
-            f"{leader} is not clearly ahead of {wording.listing(tests.loc[~clear, 'worse'], 'or')}"
-        )
+    untested = bool(tests["p"].isna().any())
+    gist = f"{leader} is clearly ahead of every other model{' that can be tested' * untested}"
+    if unclear := wording.listing(tests.loc[tests["p_holm"] >= ALPHA, "worse"], "or"):
+        gist = f"{leader} is not clearly ahead of {unclear}"
+    elif not clear.any():
+        gist = "no test is possible"
     behind = numbers("Points behind", tests["lead"], wording.hundredths)
     if dataset in contest.priced:
         behind = numbers("Extra cost", tests["lead"], wording.cost)
@@ -58,7 +59,7 @@ def _against_leader(contest: Contest, dataset: str) -> Fold:
         numbers("p, Holm", tests["p_holm"], wording.p_value, strong=clear),
     ]
     note = f"Bold is below {ALPHA}."
-    if tests["p"].isna().any():
+    if untested:
         note += " A difference that is the same on every split has no spread, and cannot be tested."
     table = Table(f"Each model against {leader}", columns, note)
     return Fold(dataset, gist, [table], open=len(contest.results.datasets) == 1)
