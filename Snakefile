@@ -44,3 +44,7 @@ onstart:
 
 onsuccess:
     study.finish()
+
+
+onerror:
+    study.explain_failures()

@@ -1,5 +1,6 @@
 """The study's parts, called directly. Tests that start Snakemake are in workflow/."""
 
+import ast
 import json
 import re
 from pathlib import Path
@@ -17,6 +18,7 @@ from sturdyrules.rules.model import Prediction
 from sturdyrules.study.baselines import NaiveBayes, make_baseline
 from sturdyrules.study.config import BASELINES, Config, parse_config
 from sturdyrules.study.masking import hidden_cells
+from sturdyrules.study.recipes import source_checksums
 from sturdyrules.study.stages.evaluate import score
 from sturdyrules.study.stages.split import split
 from sturdyrules.study.storage import read_examples, write_examples
@@ -154,3 +156,17 @@ def test_baselines_cope_with_gaps_and_empty_columns(clinic, path):
     settings = {"max_iter": 20} if "Boosting" in path else {}
     chances = make_baseline(path, settings, impute=True).learn(train).probabilities(test)
     assert np.mean(chances.argmax(axis=1) == test.labels) > 0.8
+
+
+def test_recipes_see_every_import_and_imports_point_one_way():
+    layers = ["tables", "rules", "export", "learners", "study"]
+    for path in (ROOT / "src").rglob("*.py"):
+        module = ".".join(path.relative_to(ROOT / "src").with_suffix("").parts)
+        module = module.removesuffix(".__init__")
+        nodes = [n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.ImportFrom)]
+        imported = {node.module for node in nodes if node.module.startswith("sturdyrules.")}
+        reached = source_checksums([module])
+        assert imported <= reached.keys()
+        if module.count(".") and (layer := module.split(".")[1]) in layers:
+            above = {*layers[layers.index(layer) + 1 :], "cli", "commands"}
+            assert not above & {name.split(".")[1] for name in reached}, module

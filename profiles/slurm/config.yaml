@@ -15,7 +15,6 @@ slurm-init-seconds-before-status-checks: 5
 # As in the default profile, which this one replaces.
 force-use-threads: true
 scheduler: greedy
-quiet: [rules, host]
 rerun-triggers: mtime
 drop-metadata: true
 rerun-incomplete: true

@@ -1,3 +1,7 @@
+# Later stages have higher priorities, so that one split is finished before many more are begun:
+# each round of Snakemake's scheduler takes time for every job that is ready.
+
+
 rule download:
     """Take a bundled table, a file or a URL, and keep it as a typed table."""
     input:
@@ -5,7 +9,7 @@ rule download:
     output:
         table=DATASET + "/table.arrow",
         about=DATASET + "/about.json",
-    priority: 1
+    priority: 9
     localrule: True
     run:
         study.run(wildcards, **input, **output, check=study.check_table(wildcards.dataset))
@@ -31,6 +35,7 @@ rule discretize:
         test=rules.split.output.test,
     output:
         bins=SPLIT + "/bins.json",
+    priority: 1
     run:
         study.run(wildcards, **input, **output)
 
@@ -43,5 +48,6 @@ rule mask:
         test=rules.split.output.test,
     output:
         masked=SPLIT + "/masked/{mask}_{missing}.arrow",
+    priority: 1
     run:
         study.run(wildcards, **input, **output, seed=wildcards.seed, level=float(wildcards.missing))

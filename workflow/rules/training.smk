@@ -6,6 +6,7 @@ rule cluster:
         bins=rules.discretize.output.bins,
     output:
         hierarchy=SPLIT + r"/clusters{depth,\d+}.npz",
+    priority: 2
     run:
         study.run(wildcards, **input, **output, depth=int(wildcards.depth))
 
@@ -19,6 +20,7 @@ rule train:
         hierarchy=study.hierarchy,
     output:
         rule_sets=SPLIT + "/k{k}/clusters.jsonl",
+    priority: 3
     run:
         study.run(wildcards, **input, **output, k=int(wildcards.k))
 
@@ -32,6 +34,7 @@ rule merge:
     output:
         model=SPLIT + "/k{k}/model.json",
         text=SPLIT + "/k{k}/rules.txt",
+    priority: 4
     run:
         study.run(wildcards, **input, **output)
 
@@ -44,6 +47,7 @@ rule fit:
     output:
         model=SPLIT + "/{learner}/model.json",
         text=SPLIT + "/{learner}/rules.txt",
+    priority: 2
     run:
         study.run(wildcards, **input, **output)
 
@@ -55,5 +59,6 @@ rule fit_baseline:
         train=rules.split.output.train,
     output:
         model=SPLIT + "/{baseline}/baseline.pickle",
+    priority: 2
     run:
         study.run(wildcards, **input, **output)

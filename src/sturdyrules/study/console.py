@@ -5,7 +5,7 @@ import sys
 
 from snakemake_interface_logger_plugins.common import LogEvent
 
-CHATTER = (LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED)
+CHATTER = (LogEvent.JOB_INFO, LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED)
 
 
 class JobFailed(Exception):

@@ -9,7 +9,7 @@ from typing import Any
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.registry import LEARNERS
 from sturdyrules.study.config import BASELINES, GRID, Config, Method
-from sturdyrules.study.home import bundled_tables
+from sturdyrules.study.home import PACKAGE, bundled_tables
 from sturdyrules.study.recipes import Recipe, file_checksum
 
 
@@ -50,13 +50,11 @@ class Plan:
         """List the data sets that get a final model: all, unless only baselines are run."""
         return list(self.config.datasets) if self.grid or self.learners else []
 
-    def all_scores(self, by_slice: bool) -> list[str]:
+    def scores(self, by_slice: bool) -> list[str]:
         splits = product(self.config.datasets, self.config.splits)
-        if by_slice:
-            return [f"{self.folder(*split)}/scores.jsonl" for split in splits]
-        return [path for split in splits for path in self.scores(*split)]
+        return [f"{self.folder(*split)}/{'slice' if by_slice else 'all'}.jsonl" for split in splits]
 
-    def scores(self, dataset: str, seed: str) -> Iterator[str]:
+    def cells(self, dataset: str, seed: str) -> Iterator[str]:
         """List the files of scores that one split of one data set yields."""
         folder = self.folder(dataset, seed)
         views = [
@@ -108,8 +106,11 @@ class Plan:
         add("split", config.split.settings)
         add("discretize", cra.model_dump(exclude={"metric"}))
         add("cluster", {"metric": cra.metric})
-        for stage in ("train", "merge", "lose_columns", "report"):
+        for stage in ("train", "merge", "lose_columns", "run_slice"):
             add(stage, {})
+        assets = sorted((PACKAGE / "study" / "report").rglob("*.*"))
+        assets = [path for path in assets if path.suffix in (".html", ".css", ".toml")]
+        add("report", {}, data=[file_checksum(path) for path in assets])
         for name, mask in config.masks.items():
             add(f"mask/{name}", mask.model_dump(exclude={"shares", "datasets"}))
         methods = {m.name: self._learner(m) for m in config.methods if m.learner}
@@ -120,7 +121,7 @@ class Plan:
             settings = {"estimator": path, "settings": method.settings, "impute": method.impute}
             add(f"fit_baseline/{name}", settings, [path.rpartition(".")[0]])
         add("refit", {"methods": methods}, _modules(methods.values()))
-        add("run_slice", {}, data=config.model_dump(include={"methods", "k", "missing", "masks"}))
+        add("gather", {}, data=config.model_dump(include={"methods", "k", "missing", "masks"}))
         add("summarize", {"config": config.model_dump()})
         for paper in ("mcpar", "prodtu"):
             add(f"papers/{paper}", {}, [f"sturdyrules.study.reproduce_{paper}"])

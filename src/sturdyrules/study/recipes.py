@@ -5,10 +5,10 @@ of the stage's rule, and looks newer than the outputs exactly when it differs fr
 they were made with. So reruns need none of Snakemake's metadata, and survive its deletion.
 """
 
-import ast
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.metadata import version
@@ -20,6 +20,8 @@ from sturdyrules.files import write_text
 from sturdyrules.study.home import PACKAGE
 
 LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn")
+# Far quicker than parsing the package at every start; a test holds it to what the parser finds.
+IMPORT = re.compile(r"^ *(?:from|import) (sturdyrules\.[\w.]+)(?: import (\([^)]*|.*))?", re.M)
 
 
 class Recipe:
@@ -28,7 +30,8 @@ class Recipe:
     ) -> None:
         self.stage = name.partition("/")[0]
         self.settings = settings
-        code = source_checksums([f"sturdyrules.study.stages.{self.stage}", *modules])
+        self.modules = [f"sturdyrules.study.stages.{self.stage}", *modules]
+        code = source_checksums(self.modules)
         content = {"settings": settings, "data": data, "code": code, "libraries": _libraries()}
         self._text = json.dumps(content, indent=1, default=str) + "\n"
         self._record = results / "recipes" / f"{name}.json"
@@ -88,19 +91,13 @@ def _scan(module: str) -> tuple[str, list[str]] | None:
     for path in (stem / "__init__.py", stem.with_suffix(".py")):
         if path.is_file():
             source = path.read_bytes()
-            imports = _imports(ast.parse(source, path))
-            return _digest(source), [name for name in imports if name.startswith("sturdyrules.")]
+            return _digest(source), list(_imports(source.decode()))
     return None  # a name imported from a module, not a module
 
 
-def _imports(node: ast.AST) -> Iterator[str]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.Import):
-            yield from (alias.name for alias in child.names)
-        elif isinstance(child, ast.ImportFrom) and child.module:
-            yield from [child.module, *(f"{child.module}.{alias.name}" for alias in child.names)]
-        elif not isinstance(child, ast.expr):
-            yield from _imports(child)
+def _imports(source: str) -> Iterator[str]:
+    for module, names in IMPORT.findall(source):
+        yield from [module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))]
 
 
 def _foreign_checksum(package: str) -> str:

@@ -1,13 +1,16 @@
 """One run of the workflow: the object that the Snakemake rules talk to."""
 
 import fcntl
+import gc
 import os
+import shutil
 import threading
 import traceback
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from sturdyrules.errors import InputError
@@ -15,6 +18,7 @@ from sturdyrules.registry import resolve
 from sturdyrules.study.config import parse_config
 from sturdyrules.study.console import Console, JobFailed
 from sturdyrules.study.plan import Plan
+from sturdyrules.study.recipes import Recipe
 from sturdyrules.study.stages.run_slice import INSIDE
 
 
@@ -22,6 +26,8 @@ class Study(Plan):
     def __init__(self, given: Mapping[str, Any]) -> None:
         # Jobs are the unit of parallel work; threads within them would only compete.
         os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        # The job graph is a million long-lived objects, which the collector would keep rescanning.
+        gc.set_threshold(100_000, 10, 20)
         self._console = Console()
         self.given = dict(given)
         try:
@@ -34,7 +40,7 @@ class Study(Plan):
             raise SystemExit(f"error: {error}") from None
         self._by_path = {recipe.path: recipe for recipe in self.recipes.values()}
         self._lock = threading.Lock()
-        self._adopted = False
+        self._adopted = self._imported = False
         self._failures: set[str] = set()
         self._findings: list[str] = []
 
@@ -45,21 +51,20 @@ class Study(Plan):
             Path(self.results).mkdir(parents=True, exist_ok=True)
             if INSIDE not in os.environ:
                 self._claim()
+                shutil.rmtree(Path(self.results, "logs"), ignore_errors=True)  # the last run's
             self._adopt()
         except OSError as error:
             raise SystemExit(f"error: cannot write to {self.results}: {error}") from None
 
     def run(self, wildcards: Any, recipe: str, **arguments: Any) -> None:
         """Run the stage that a recipe is for, on the files and values given."""
-        stage, settings = self._by_path[recipe].stage, self._by_path[recipe].settings
+        chosen = self._by_path[recipe]
         try:
             self._adopt()  # under another workflow, nobody has called `start`
-            with self._lock:  # importing from several threads at once can deadlock
-                module = import_module(f"sturdyrules.study.stages.{stage}")
-            if finding := module.run(**arguments, **settings):
+            if finding := self._import(chosen).run(**arguments, **chosen.settings):
                 self._findings.append(finding)
         except Exception as error:
-            self._report(stage, dict(wildcards), error)
+            self._report(chosen.stage, dict(wildcards), error)
             raise JobFailed(str(error)) from None
 
     def check_table(self, dataset: str) -> Any:
@@ -75,6 +80,11 @@ class Study(Plan):
         paths = {Path(self.results, name): what for name, what in places.items()}
         lines = [f"{path!s:32} {what}" for path, what in paths.items() if path.exists()]
         print("", *self._findings, *lines, "", sep="\n")
+
+    def explain_failures(self) -> None:
+        """Show why cluster jobs failed: they could only write it to their logs."""
+        for log in sorted(Path(self.results).glob("logs/run_slice-*.log")):
+            self._show_once(log.read_text().partition("\n")[0], log)
 
     def _claim(self) -> None:
         # Unlike Snakemake's lock files, this one ends with the process, even after `kill -9`.
@@ -93,6 +103,17 @@ class Study(Plan):
                     recipe.adopt()
                 self._adopted = True
 
+    def _import(self, recipe: Recipe) -> ModuleType:
+        """Import a stage. The first job imports for all that may run beside it, because threads
+        that import parts of one library at once can see it half made."""
+        with self._lock:
+            needed = [recipe]
+            if recipe.stage != "run_slice" and not self._imported:
+                needed += [r for r in self.recipes.values() if r.stage not in ("report", "papers")]
+                self._imported = True
+            modules = [import_module(module) for each in needed for module in each.modules]
+        return modules[0]
+
     def _report(self, stage: str, wildcards: dict[str, str], error: Exception) -> None:
         expected = isinstance(error, InputError | OSError)
         cause = str(error) if expected else f"{type(error).__name__}: {error}"
@@ -102,7 +123,10 @@ class Study(Plan):
         with suppress(OSError):  # the disk may be full
             log.parent.mkdir(exist_ok=True)
             log.write_text(f"{message}\n\n{traceback.format_exc()}")
-            message += f"\n  Log: {log}"
+        self._show_once(message, log)
+
+    def _show_once(self, message: str, log: Path) -> None:
+        cause = message.rpartition('": ')[2]
         if cause not in self._failures:  # jobs running side by side tend to fail alike
             self._failures.add(cause)
-            self._console.error(message)
+            self._console.error(message + (f"\n  Log: {log}" if log.exists() else ""))

@@ -19,13 +19,14 @@ from sturdyrules.study.home import snakemake_command
 INSIDE = "STURDYRULES_SLICE"  # set for the inner run, whose parent holds the lock
 
 
-def run(scores: str, targets: list[str], config: dict[str, Any], cores: int) -> None:
+def run(scores: str, config: dict[str, Any], cores: int) -> None:
+    target = Path(scores).with_name("all.jsonl")
     with TemporaryDirectory() as scratch:
         settings = f"{scratch}/config.json"
         Path(settings).write_text(json.dumps(config))
         command = [*snakemake_command(cores), "--replace-workflow-config", "--configfile", settings]
         done = subprocess.run(
-            [*command, "--", *targets],
+            [*command, "--", str(target)],
             env=os.environ | {INSIDE: "1", "SNAKEMAKE_PROFILE": "none"},
             stderr=subprocess.PIPE,
             text=True,
@@ -34,4 +35,4 @@ def run(scores: str, targets: list[str], config: dict[str, Any], cores: int) -> 
     if done.returncode:
         causes = [line for line in done.stderr.splitlines() if line.startswith("error: ")]
         raise InputError(causes[0][7:] if causes else f"exit code {done.returncode}")
-    write_bytes(scores, b"".join(Path(target).read_bytes() for target in targets))
+    write_bytes(scores, target.read_bytes())

@@ -1,0 +1,54 @@
+"""The workflow outside the checkout. `pytest -m install` does it with real installs."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from projects import ROOT
+
+TINY = {"datasets": {"iris": None}, "methods": ["sturdy", "cra"], "k": [3], "seeds": [0]}
+
+
+def run(*command, cwd=None):
+    path = os.pathsep.join([str(Path(command[0]).parent), os.environ["PATH"]])
+    done = subprocess.run(
+        command, cwd=cwd, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def try_init_and_study(programs, folder):
+    run(programs / "sturdyrules", "init", folder)
+    (folder / "config.yaml").write_text(yaml.safe_dump(TINY))
+    run(programs / "snakemake", "--cores", "8", cwd=folder)
+    assert (folder / "results/report.html").exists()
+
+    shutil.copy(ROOT / "data/glass.csv", table := folder.parent / "my glass.csv")
+    run(programs / "sturdyrules", "study", table, "--target", "class", "--directory", folder)
+    assert set(pd.read_csv(folder / "results/metrics.csv")["dataset"]) == {"my glass"}
+    run(programs / "sturdyrules", "predict", "results/my glass/model.json", table, cwd=folder)
+
+
+def test_init_and_study(tmp_path):
+    try_init_and_study(Path(sys.executable).parent, tmp_path / "project")
+
+
+@pytest.mark.install
+@pytest.mark.parametrize("python", ["python3.11", "python3.13"])
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_carries_the_workflow_and_the_data(tmp_path, python, source):
+    if not shutil.which(python):
+        pytest.skip(f"needs {python}")
+    run(shutil.which(python), "-m", "venv", tmp_path / "env")
+    programs = tmp_path / "env/bin"
+    package = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        run(programs / "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+        (package,) = tmp_path.glob("*.whl")
+    run(programs / "pip", "install", package)
+    try_init_and_study(programs, tmp_path / "project")
