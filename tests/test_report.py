@@ -66,6 +66,7 @@ def test_the_answer_admits_that_a_baseline_wins(study):
             "no model here has shown any skill",
         ),
         ({"methods": ["sturdy", "tree"], "seeds": [0]}, "one split"),
+        ({"methods": ["sturdy", "tree"], "datasets": {"a": {}, "b": {}}}, "on 2 of the 2 data"),
         ({"methods": ["sturdy"], "missing": [0]}, "say nothing about missing values"),
         ({"methods": ["cra", "majority"]}, "picked on the test rows, which flatters it"),
         ({"methods": ["sturdy", "tree"], "datasets": {"a": COSTS}}, "tree does best: a mean cost"),

@@ -49,6 +49,7 @@ def drawn_texts(folder, grid, monkeypatch):
         draw(text, renderer)
 
     monkeypatch.setattr(Text, "draw", spy)
+    monkeypatch.setattr(drawing, "FONTS", ["DejaVu Sans"])  # the widest, and always there
     contest = Contest(read_results(*make_study(folder, **grid)))
     with drawing.style():
         for plot in (plot for section in compose(contest) for plot in section.plots):

@@ -90,18 +90,21 @@ def _size(contest: Contest, row: dict[Any, Any]) -> str:
 
 
 def _evidence(contest: Contest, best: str, rival: str) -> Iterator[str]:
-    if contest.results.n_splits == 1:
-        yield "This rests on one split of the rows, which cannot tell a real lead from chance."
-        return
     tests = contest.tests
     pair = tests[
         tests["dataset"].isin(contest.results.datasets_under(contest.mask))
         & tests[["better", "worse"]].isin([best, rival]).all(axis=1)
     ]
+    if len(pair) > 1:
+        wins = sum((pair["better"] == best) & (pair["lead"].round(DIGITS) > 0))
+        yield f"{best} scores better than {rival} on {wins} of the {len(pair)} data sets."
+    if contest.results.n_splits == 1:
+        yield "This rests on one split of the rows, which cannot tell a real lead from chance."
+        return
     clear = pair[pair["p_holm"] < ALPHA].groupby(["better", "worse"], sort=False)["dataset"]
     findings = [f"puts {a} ahead of {b} on {wording.listing(on)}" for (a, b), on in clear]
     if unclear := wording.listing(pair.loc[pair["p_holm"] >= ALPHA, "dataset"], "or"):
-        who = "them apart" if findings else f"{best} from {rival}"
+        who = "them apart" if findings or len(pair) > 1 else f"{best} from {rival}"
         findings.append(f"cannot tell {who} on {unclear}")
     if findings:
         n_splits = contest.results.n_splits

@@ -10,7 +10,7 @@ from sturdyrules.study.report.palette import INK
 from sturdyrules.study.statistics import DIGITS
 
 MAX_ROWS = 40  # of a table on the page; the CSV has every column
-DRAWN = 12  # columns in the figure, shared among the data sets
+DRAWN = 9  # columns in the figure, shared among the data sets
 
 
 def build(contest: Contest) -> Section | None:
@@ -57,19 +57,17 @@ def _fold(dataset: str, losses: pd.DataFrame, is_first: bool) -> Fold:
 
 
 def _figure(contest: Contest, losses: dict[str, pd.DataFrame], models: list[str]) -> Figure:
-    each = min(max(DRAWN // len(losses), 1), 8)
+    each = max(DRAWN // len(losses), 1)
     rows = pd.concat({dataset: table.head(each) for dataset, table in losses.items()})
     names = [
         drawing.wrap(f"{dataset}: {column}" if len(losses) > 1 else column, 44, lines=2)
         for dataset, column in rows.index
     ]
-    figure = drawing.canvas(drawing.WIDTH, 0.7 + 0.42 * len(rows))
+    figure = drawing.canvas(drawing.WIDTH, 0.7 + max(0.42, 0.07 * len(models)) * len(rows))
     axes = figure.add_subplot(ylim=(len(rows) - 0.5, -0.5))
     keys = {model: drawing.dot(contest.looks[model], 6.5) for model in models}
     for i, model in enumerate(models):
-        nudge = 0.56 * (
-            (i + 0.5) / len(models) - 0.5
-        )  # so that equal losses do not hide each other
+        nudge = 0.8 * ((i + 0.5) / len(models) - 0.5)  # so that equal losses do not hide each other
         axes.plot(100 * rows[model], [y + nudge for y in range(len(rows))], **keys[model])
     for y in range(0, len(rows), 2):
         drawing.band(axes.axhspan, y)

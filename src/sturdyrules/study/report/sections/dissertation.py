@@ -114,6 +114,12 @@ def _on(rows: pd.DataFrame, chosen: Any) -> str:
     return wording.listing(rows.loc[chosen, "dataset"])
 
 
+def _finds(rows: pd.DataFrame, clear: Any) -> str:
+    if clear.any():
+        return f"finds that significant on {_on(rows, clear)}"
+    return "does not find that significant"
+
+
 def _drops(grid: Grid) -> Iterator[Block]:
     if grid.drops.empty:
         return
@@ -133,14 +139,10 @@ def _drops(grid: Grid) -> Iterator[Block]:
         text += "Ordered, CRA drops no less than PRISM."
     tested = grid.results.n_splits > 1
     if tested and smaller.any():
-        welch, corrected = (
-            f"finds that significant on {_on(ordered, clear)}"
-            if clear.any()
-            else "does not find that significant"
-            for clear in (smaller & (ordered[p] < ALPHA) for p in ("p", "corrected_p_holm"))
-        )
-        text += f" Welch's test, which treats the splits as independent, {welch}."
-        text += f" The corrected test {'agrees' if corrected == welch else corrected}."
+        welch, corrected = (smaller & (ordered[p] < ALPHA) for p in ("p", "corrected_p_holm"))
+        second = "agrees" if corrected.equals(welch) else _finds(ordered, corrected)
+        text += f" Welch's test, which treats the splits as independent, {_finds(ordered, welch)}."
+        text += f" The corrected test {second}."
     yield from (Heading("The drop in accuracy"), text)
     for i, strategy in enumerate(STRATEGIES):
         rows = grid.drops[grid.drops["strategy"] == strategy]

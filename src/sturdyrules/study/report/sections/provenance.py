@@ -52,7 +52,9 @@ def build(contest: Contest) -> Section:
     picks = {pick.model: pick for pick in contest.picks}.values()
     about = labels("What it is", [_about(contest, pick) for pick in picks], "prose")
     notes = [
-        f"{name}: {note}" for name in results.datasets for note in results.facts[name]["notes"]
+        Fold(name, "how its file was read", [Listing("\n".join(facts["notes"]))])
+        for name, facts in results.facts.items()
+        if facts["notes"]
     ]
     versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
     config = yaml.safe_dump(
@@ -60,7 +62,8 @@ def build(contest: Contest) -> Section:
     )
     blocks: list[Block] = [
         _design(contest),
-        Table("Data", columns, " ".join(notes)),
+        Table("Data", columns),
+        *notes,
         Table("Models", [labels("Model", contest.models, "model"), about]),
         f"Software: {versions}.",
         Fold("Configuration", "with every default filled in", [Listing(config)]),

@@ -28,14 +28,15 @@ def _summary(contest: Contest) -> str:
         return text
     # Going up in size, a model is worth its conditions only if it beats all the smaller ones.
     board = board.sort_values(["n_conditions", "accuracy"], ascending=[True, False])
-    front = board[board["accuracy"] > board["accuracy"].cummax().shift(fill_value=-1)]
+    printed = board["accuracy"].round(3)
+    front = board[printed > printed.cummax().shift(fill_value=-1)]
     names = [
         f"{model} ({wording.count(size, 'condition')}, {wording.percent(accuracy)})"
         for model, size, accuracy in front[["model", "n_conditions", "accuracy"]].to_numpy()
     ]
     overall = "Overall, the" if len(contest.results.datasets) > 1 else "The"
     if len(names) == 1:
-        return f"{text} {overall} smallest readable model, {names[0]}, is also the most accurate."
+        return f"{text} {overall} smallest readable model, {names[0]}, is as accurate as any."
     unmatched = wording.listing(names)
     return f"{text} {overall} readable models that beat every smaller one are {unmatched}."
 
