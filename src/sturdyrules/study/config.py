@@ -85,6 +85,10 @@ class Dataset(Section):
     unknown: list[str] | None = Field(None, description="What marks a gap; by default ? and NA")
     types: dict[str, Literal["number", "category", "ignore"]] | None = None
     encoding: str | None = None
+    header: bool | None = None
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
     costs: dict[str, dict[str, Cost]] | None = Field(None, description="actual: {predicted: cost}")
     reject_cost: Cost | None = None
 

@@ -42,7 +42,8 @@ def load(
             if found != expected.lower():
                 raise InputError(f"{where} is cut or altered: its sha256 is {found}")
         parts = [part for file in files for part in _unzip(file, members, scratch)]
-        whole = parts[0] if len(parts) == 1 else _join(parts, scratch, "columns" not in reading)
+        has_header = reading.get("header", "columns" not in reading)
+        whole = parts[0] if len(parts) == 1 else _join(parts, scratch, has_header)
         # The dissertation counts constant columns among those that can go missing.
         X, y, notes = read_training(whole, target, keep_constant=True, **reading)
     examples = to_examples(averaged(X), y)
@@ -87,7 +88,7 @@ def _unzip(file: Path, members: Sequence[str], scratch: Path) -> list[Path]:
         raise InputError(f"{file.name} is cut, or is no zip archive: {error}") from None
 
 
-def _join(parts: list[Path], scratch: Path, may_have_header: bool) -> Path:
+def _join(parts: list[Path], scratch: Path, has_header: bool) -> Path:
     """Put parts of a text table end to end, keeping a header that they share only once."""
     whole = scratch / parts[0].name.removesuffix(".gz")
     if whole.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".arff"):
@@ -97,8 +98,8 @@ def _join(parts: list[Path], scratch: Path, may_have_header: bool) -> Path:
     ]
     first, *others = (text.splitlines() for text in texts)
     for part, lines in zip(parts[1:], others, strict=True):
-        if may_have_header and lines[:1] != first[:1]:
+        if has_header and lines[:1] != first[:1]:
             raise InputError(f'{part.name} has another header; if none has one, give "columns"')
-        first += lines[1:] if may_have_header else lines
+        first += lines[1:] if has_header else lines
     whole.write_bytes(b"\n".join(first) + b"\n")
     return whole

@@ -90,6 +90,6 @@ def _overview(cells: pd.DataFrame) -> str:
         table[str(method)][str(dataset)] = " / ".join(f"{best[m]:.3f}" for m in sorted({low, high}))
     frame = pd.DataFrame(table).T.reindex(columns=cells["dataset"].unique())
     if cells["k"].nunique() > 1:
-        frame = frame.rename(index={"cra": "cra, best k"})
+        frame = frame.rename(index={"cra": f"cra, best k at {high:g}"})
     levels = " / ".join(f"{level:g}" for level in sorted({low, high}))
     return f"Accuracy with {levels} missing ({mask}):\n\n{frame.to_string()}\n"
