@@ -1,11 +1,12 @@
 """Weighted covering (Yin and Han 2003), of which FOIL, PRM and CPAR are three settings.
 
 An "item" is one bin or category of one column, numbered in column order. A "literal" is a run of
-one column's items, as (first, one past the last). A tally holds the weight of the rows that have
-each item. It is never counted twice: rows that leave a rule, or lose weight, are subtracted.
+one column's items, packed as `first << 32 | one past the last`. A tally holds the weight of the
+rows that have each item, and is kept up by subtracting rows that leave a rule or lose weight.
 """
 
 import math
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,6 @@ class Items:
     """Binned rows, ready for any number of searches."""
 
     def __init__(self, binning: Binning, codes: Codes, *, thresholds: bool) -> None:
-        self.binning = binning
         self.offsets = np.cumsum([0, *binning.sizes], dtype=np.int64)
         self.column_of = np.repeat(np.arange(len(codes)), binning.sizes)
         self.ordered = np.array([thresholds and c.numeric for c in binning.schema.columns])
@@ -43,7 +43,7 @@ class Items:
         self.by_column = codes + self.offsets[:-1, None].astype(np.int32)
         np.copyto(self.by_column, spare[:, None], where=codes < 0)
         self.by_row = self.by_column.T.copy()
-        self._conditions: dict[int, Condition] = {}
+        self._condition = cache(partial(_condition, binning, self.offsets))
 
     def rules(self, labels: Ints, copies: Ints, search: Search, bag: int = 0) -> list[Voter]:
         """Learn each class against the rest, from rows that count `copies` times each."""
@@ -61,27 +61,23 @@ class Items:
                 drawn[ours], drawn[~ours], weights, everything,
                 search._replace(min_gain=float(least)),
             )  # fmt: skip
-            seen = set()
-            longest = found[:, 0].max(initial=0)
-            for length, correct, covered, *literals in found[:, : 3 + longest].tolist():
-                if (key := frozenset(literals[:length])) not in seen:
-                    seen.add(key)
-                    body = tuple(map(self._condition, literals[:length]))
-                    rules.append(Voter(body, label, correct, covered, bag))
+            # Weights fall slowly, so the same rule is often found again, perhaps in another order.
+            literals = np.sort(found[:, 3 : 3 + found[:, 0].max(initial=0)], axis=1)
+            firsts = {key.tobytes(): i for i, key in reversed(list(enumerate(literals)))}
+            for rule in found[sorted(firsts.values()), : 3 + literals.shape[1]].tolist():
+                body = tuple(map(self._condition, rule[3 : 3 + rule[0]]))
+                rules.append(Voter(body, label, rule[1], rule[2], bag))
         return rules
 
-    def _condition(self, literal: int) -> Condition:
-        if literal not in self._conditions:
-            position = self.column_of[literal >> 32]
-            low, high = (item - self.offsets[position] for item in divmod(literal, 1 << 32))
-            column = self.binning.schema.columns[position]
-            edges = (None, *self.binning.cuts[position], None)
-            self._conditions[literal] = (
-                Interval(column.name, edges[low], edges[high])
-                if column.categories is None
-                else OneOf(column.name, (column.categories[low],))
-            )
-        return self._conditions[literal]
+
+def _condition(binning: Binning, offsets: Ints, literal: int) -> Condition:
+    position = int(offsets.searchsorted(literal >> 32, side="right")) - 1
+    low, high = (item - offsets[position] for item in divmod(literal, 1 << 32))
+    column = binning.schema.columns[position]
+    if column.categories is not None:
+        return OneOf(column.name, (column.categories[low],))
+    edges = (None, *binning.cuts[position], None)
+    return Interval(column.name, edges[low], edges[high])
 
 
 @kernel
@@ -104,7 +100,7 @@ def _cover(
     search: Search,
 ) -> Ints:
     """Return one class's rules, each as its length, two counts and literals."""
-    weights = copies.copy()
+    weights, loss = copies.copy(), copies.copy()
     all_p, all_n = np.zeros(len(everything)), everything.copy()
     left = _tally(by_row, positives, copies, 1.0, all_p)
     against = copies.sum() + _tally(by_row, positives, copies, -1.0, all_n)
@@ -148,9 +144,6 @@ def _cover(
             literal = body[length]
             column = by_column[column_of[literal >> 32]]
             length += 1
-            rows_p, p = _narrow(
-                by_row, column, literal, weights, rows_p, p, tally_p, room_p, dropped
-            )
 
             parent, entry = entry, -1
             for i in range(parent + 1, len(memo) if parent >= 0 else 0):
@@ -168,6 +161,12 @@ def _cover(
                     entry = len(memo)
                     memo.append((parent, literal, rows_n.copy(), tally_n.copy(), n))
                     budget -= len(rows_n) + 2 * len(tally_n)
+            if n == 0 and length > body[-1]:  # finished: no tally is needed
+                rows_p = room_p[: _sift(column, literal, rows_p, room_p, dropped)]
+            else:
+                rows_p, p = _narrow(
+                    by_row, column, literal, weights, rows_p, p, tally_p, room_p, dropped
+                )
         if length == 0:
             break
         if p == 0:  # a branch whose rows lost all their weight while it waited
@@ -176,11 +175,9 @@ def _cover(
         correct = 0.0
         for row in rows_p:
             correct += copies[row]
-            loss = weights[row] - math.floor(weights[row] * search.decay / GRAIN) * GRAIN
-            weights[row] -= loss
-            left -= loss
-            for item in by_row[row]:
-                all_p[np.uint32(item)] -= loss
+            loss[row] = weights[row] - np.floor(weights[row] * search.decay / GRAIN) * GRAIN
+            weights[row] -= loss[row]
+        left += _tally(by_row, rows_p, loss, -1.0, all_p)
         if n_rules == len(rules):
             full, rules = rules, np.zeros((2 * n_rules, MAX_LENGTH + 3), np.int64)
             for rule in range(n_rules):
@@ -247,17 +244,24 @@ def _narrow(
     dropped: Codes,
 ) -> tuple[Codes, float]:
     """Leave in a tally only the rows that meet a literal. Return them, and their weight."""
-    first = literal >> 32
-    width = np.uint32((literal & 0xFFFFFFFF) - first)
-    n_kept = 0
-    for i, row in enumerate(rows):  # written to both lists, so there is no branch to mispredict
-        kept[np.uint32(n_kept)] = dropped[np.uint32(i - n_kept)] = row
-        n_kept += int(np.uint32(column[np.uint32(row)] - first) < width)
+    n_kept = _sift(column, literal, rows, kept, dropped)
     kept, dropped = kept[:n_kept], dropped[: len(rows) - n_kept]
     if len(dropped) < len(kept):
         return kept, total + _tally(by_row, dropped, weights, -1.0, tally)
     tally[:] = 0
     return kept, _tally(by_row, kept, weights, 1.0, tally)
+
+
+@kernel
+def _sift(column: Codes, literal: int, rows: Codes, kept: Codes, dropped: Codes) -> int:
+    """Divide rows by whether they meet a literal, and count those that do."""
+    first = literal >> 32
+    width = np.uint32((literal & 0xFFFFFFFF) - first)
+    n_kept = 0
+    for i in range(len(rows)):  # written to both lists, so there is no branch to mispredict
+        row = kept[np.uint64(n_kept)] = dropped[np.uint64(i - n_kept)] = rows[i]
+        n_kept += int(np.uint32(column[np.uint32(row)] - first) < width)
+    return n_kept
 
 
 @kernel
