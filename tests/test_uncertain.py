@@ -95,7 +95,7 @@ def test_a_category_that_is_never_likeliest_is_still_known():
         ("[3+--1]", "from low to high"),
         ("[1..1e999]", "finite"),
         ("[1,5..2,5]", "decimal point"),
-        ("[0...5]", r"write \[1\.\.2\]"),
+        ("[0...5]", "decimal point"),
         ("[1..2", r"write \[1\.\.2\]"),
         ("[1=0.5 2=0.2]", "add up to 1"),
         ("[1=0.5 1=0.5]", "twice"),

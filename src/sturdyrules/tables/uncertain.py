@@ -222,7 +222,7 @@ def _parse(cell: Any) -> _Cell:
     """Read one cell, exact or not. An unknown one has no possible values."""
     if isinstance(cell, str) and cell.lstrip().startswith("["):
         inner = cell.strip()[1:].removesuffix("]").strip()
-        if is_uncertain(cell) and "..." not in inner:
+        if is_uncertain(cell):
             return _parse_text(inner)
         if not _is_number(inner):  # among repeated measurements, some rows have only one
             raise ValueError("write [1..2], [1.5+-0.5], [1 2 2] or [red=0.7 blue=0.3]")
@@ -239,8 +239,8 @@ def _parse(cell: Any) -> _Cell:
 
 def _parse_text(inner: str) -> _Cell:
     if found := _RANGE.fullmatch(inner):
-        if "," in inner:
-            raise ValueError("write numbers with a decimal point and no commas")
+        if "," in inner or "..." in inner:  # [0...5] could end at 5 or at .5
+            raise ValueError("write numbers with a decimal point and no commas, as in [0.5..2]")
         first, second = float(found[1]), float(found[3])
         if found[2] == "..":
             return _range(first, second, gaussian=False)
