@@ -1,0 +1,112 @@
+"""What every file format is turned into: column names, and batches of cells as they were typed."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple, Self, get_args
+
+import numpy as np
+import pyarrow as pa
+
+from sturdyrules.arrays import Flags, Ints
+from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.tables.names import match
+
+Kind = Literal["number", "category", "ignore"]
+UNKNOWN = ("?", "NA")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What a user can say about a file. `read_table` describes each."""
+
+    unknown: Collection[str] | None = None
+    types: Mapping[str, str] | None = None
+    encoding: str | None = None
+    columns: Sequence[str] | None = None
+    header: bool | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.unknown, str) or isinstance(self.columns, str):
+            raise InputError("unknown and columns each take a list of strings, not one string")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f'the decimal mark must be "." or ",", not "{self.decimal}"')
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise InputError(f'the separator must be one character, not "{self.separator}"')
+        for kind in (self.types or {}).values():
+            if kind not in get_args(Kind):
+                raise InputError(f'there is no type "{kind}". {did_you_mean(kind, get_args(Kind))}')
+
+    def markers(self, categories: Collection[str] = ()) -> list[str]:
+        """Return the cells that mean unknown. By default, a known category is never among them."""
+        if self.unknown is None:
+            return ["", *(marker for marker in UNKNOWN if marker not in categories)]
+        return ["", *(str(marker).strip() for marker in self.unknown if marker != "")]
+
+
+class Rows(NamedTuple):
+    cells: pa.Table  # text, unless the format has types of its own
+    lines: Ints  # where each row stands in the file
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[str | None]], lines: Sequence[int], width: int) -> Self:
+        flat = pa.array([cell for row in rows for cell in row], pa.string())
+        columns = [flat.take(np.arange(column, len(flat), width)) for column in range(width)]
+        return cls(pa.table(columns, names=unnamed(width)), np.array(lines, np.int64))
+
+    @classmethod
+    def joined(cls, batches: Sequence[Self]) -> Self:
+        cells, lines = zip(*batches, strict=True)
+        return cls(pa.concat_tables(cells), np.concatenate(lines))
+
+    def keep(self, rows: Flags) -> "Rows":
+        return self if rows.all() else Rows(self.cells.filter(rows), self.lines[rows])
+
+    def part(self, start: int, stop: int | None = None) -> "Rows":
+        return Rows(self.cells[start:stop], self.lines[start:stop])
+
+
+@dataclass
+class Source:
+    """An open file. Columns are known by position, since names may be blank or repeated."""
+
+    path: Path
+    names: list[str]
+    batches: Iterator[Rows]  # at least one, though it may be empty
+    notes: list[str] = field(default_factory=list)
+    named: bool = True  # False when nothing gave the columns names
+    decimal: str | None = None  # the decimal mark that the format implies
+    place: str = "line"  # what `Rows.lines` counts
+    declared: dict[int, Kind] = field(default_factory=dict)
+    categories: dict[int, list[str]] = field(default_factory=dict)  # as declared, in order
+
+    def error(self, line: int, problem: str) -> InputError:
+        return InputError(f"{self.path}, {self.place} {line}: {problem}")
+
+    def find(self, name: str) -> int:
+        """Return the position of a column that the user named."""
+        (position,) = match([str(name)], tuple(self.names))
+        if position < 0:
+            hint = did_you_mean(name, self.names)
+            if not self.named:
+                hint = f"It seems to have no header, so its columns are {self.names[0]} to "
+                hint += f"{self.names[-1]}; see --columns and --header."
+            raise InputError(f'{self.path} has no column "{name}". {hint}')
+        return position
+
+
+def unnamed(width: int) -> list[str]:
+    return [f"column{position}" for position in range(1, width + 1)]
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def shown(text: str) -> str:
+    """Quote a cell for a message of one line."""
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:60])
+    return f'"{text}"' if len(text) < 60 else f'"{text[:57]}..."'
