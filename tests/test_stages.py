@@ -12,7 +12,7 @@ import yaml
 from sklearn.metrics import balanced_accuracy_score, log_loss
 from sklearn.naive_bayes import CategoricalNB
 
-from sturdyrules import InputError
+from sturdyrules import InputError, ProDTUClassifier
 from sturdyrules.rules.costs import make_costs
 from sturdyrules.rules.model import Prediction
 from sturdyrules.study.baselines import NaiveBayes, make_baseline
@@ -22,6 +22,7 @@ from sturdyrules.study.recipes import source_checksums
 from sturdyrules.study.stages.evaluate import score
 from sturdyrules.study.stages.split import split
 from sturdyrules.study.storage import read_examples, write_examples
+from sturdyrules.tables import uncertain
 from sturdyrules.tables.frames import decode, to_examples
 
 ROOT = Path(__file__).parents[1]
@@ -67,6 +68,19 @@ def test_stored_tables_come_back_whole_and_open_in_pandas(clinic, tmp_path):
     assert (back.schema, back.target) == (rows.schema, rows.target)
     np.testing.assert_array_equal(back.values, rows.values)
     assert pd.read_feather(tmp_path / "rows.arrow")["state"].tolist() == y.tolist()
+
+
+def test_uncertain_cells_reach_prodtu_whole_unless_hidden(tmp_path):
+    X = pd.DataFrame({"t": ["1", "[1..4]", "[2+-1]", "4"] * 5, "c": ["[a=0.6 b=0.4]", "b"] * 10})
+    y = pd.Series([0, 0, 1, 1] * 5)
+    write_examples(tmp_path / "rows.arrow", uncertain.to_examples(X, y))
+    rows = read_examples(tmp_path / "rows.arrow")
+    model = ProDTUClassifier().fit_examples(rows)
+    assert model.describe() == ProDTUClassifier().fit(X, y).describe()
+    assert model.describe() != ProDTUClassifier().fit(uncertain.averaged(X), y).describe()
+    _, test = split(rows, "0", 0.5)
+    assert (test.spread_of >= 0).any()
+    assert np.ptp(model.model_.predict(test.hide(np.True_)).probabilities, axis=0).max() == 0
 
 
 def test_folds_test_every_row_once_and_training_never_sees_test_categories():

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import betaincinv
 
-from sturdyrules.arrays import Floats, Ints
+from sturdyrules.arrays import Floats
 from sturdyrules.learners.splitting import SPREAD, Rows, best_split, divide
 from sturdyrules.rules.tree import Node
-from sturdyrules.tables.binning import Binning, tidy_cut
+from sturdyrules.tables.binning import Binning, quantile_neighbours, tidy_cut
 from sturdyrules.tables.masses import bin_masses, with_margins
 from sturdyrules.tables.table import Examples
 from sturdyrules.tables.uncertain import UncertainTable
@@ -151,25 +151,15 @@ def _bins(table: UncertainTable, position: int) -> tuple[tuple[float, ...], Floa
     known = ~np.isnan(values)
     spreads = spreads[known & (spreads >= 0)]
     if not len(spreads):
-        tops, cuts = _neighbours(values[known], EXACT_BINS)
+        tops, cuts = quantile_neighbours(values[known], EXACT_BINS)
         return tuple(cuts.tolist()), tops
     # The best cut lies at the end of an interval, or near one (Tsang et al. 2011).
     ends = table.pieces[[table.starts[spreads], table.starts[spreads + 1] - 1], :2]
-    tops, cuts = _neighbours(np.append(values[known], ends), UNCERTAIN_BINS)
+    tops, cuts = quantile_neighbours(np.append(values[known], ends), UNCERTAIN_BINS)
     near = np.minimum(
         0.9 * cuts + 0.1 * np.append(tops[:1], cuts[:-1]), np.nextafter(cuts, -np.inf)
     )
     return tuple(map(tidy_cut, near.tolist(), cuts.tolist())), None
-
-
-def _neighbours(values: Floats, n_bins: int) -> tuple[Floats, Floats]:
-    """Divide values into bins of about equal count. Return those on each side of each boundary."""
-    ordered = np.sort(values)
-    changes: Ints = np.flatnonzero(ordered[1:] > ordered[:-1]) + 1
-    if len(changes) >= n_bins:
-        wanted = np.arange(1, n_bins) * len(ordered) / n_bins
-        changes = changes[np.unique(np.searchsorted(changes[:-1], wanted))]
-    return ordered[changes - 1], ordered[changes]
 
 
 def _rounded(examples: Examples, margins: Mapping[str, float]) -> Examples:

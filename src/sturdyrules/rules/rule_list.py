@@ -3,30 +3,25 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from msgspec import Meta
 from msgspec.structs import replace
 
 from sturdyrules.arrays import Bits, Flags, Floats, Ints
 from sturdyrules.kernels import kernel, lowest_bit
-from sturdyrules.rules.conditions import Body, body_text, quote
+from sturdyrules.rules.conditions import body_text, quote
+from sturdyrules.rules.if_then import NO_MATCH, Count, IfThen, IfThenModel
 from sturdyrules.rules.matching import Matcher, unpack
-from sturdyrules.rules.model import Model, join_flagged
-from sturdyrules.tables.table import Examples, Record, Table
+from sturdyrules.rules.model import join_flagged
+from sturdyrules.tables.table import Examples, Table
 
 Strategy = Literal["ordered", "unordered"]
-Count = Annotated[int, Meta(ge=0, lt=2**53)]
 TIE = 1e-9  # sums this close are equal, and a lead this small settles it
 
 
-class Rule(Record, frozen=True, gc=False):
-    conditions: Body
-    label: Count
-    correct: Count
-    covered: Count
+class Rule(IfThen, frozen=True):
     cluster: Count = 0
 
     @property
@@ -34,25 +29,12 @@ class Rule(Record, frozen=True, gc=False):
         return self.correct / self.covered
 
 
-class RuleList(Model, frozen=True, kw_only=True):
+class RuleList(IfThenModel, frozen=True, kw_only=True):
     """Rules by falling accuracy, then coverage. With no match, the training shares decide."""
 
     rules: tuple[Rule, ...]
     strategy: Strategy
-    class_counts: tuple[Count, ...]
     n_clusters: Count
-
-    def check(self) -> None:
-        super().check()
-        n_classes = len(self.target.classes)
-        if len(self.class_counts) != n_classes or not any(self.class_counts):
-            raise ValueError("the class counts do not fit the classes")
-        if not all(r.label < n_classes and 0 < r.correct <= r.covered for r in self.rules):
-            raise ValueError("a rule has an impossible class or count")
-
-    @property
-    def bodies(self) -> list[Body]:
-        return [rule.conditions for rule in self.rules]
 
     def with_strategy(self, strategy: Strategy) -> Self:
         other = replace(self, strategy=strategy)
@@ -93,15 +75,11 @@ class RuleList(Model, frozen=True, kw_only=True):
             found = texts[first_match(holds, len(table))].tolist()
         else:
             found = join_flagged(self._texts, unpack(holds, len(table)))
-        default = "no rule matches, so the class shares in training decide"
-        return {"rules": [text or default for text in found]}
+        return {"rules": [text or NO_MATCH for text in found]}
 
     @cached_property
     def _texts(self) -> list[str]:
         return [f"rule {i}: {self._if_then(rule)}" for i, rule in enumerate(self.rules, 1)]
-
-    def _if_then(self, rule: Rule) -> str:
-        return f"if {body_text(rule.conditions)} then {quote(self.target.classes[rule.label])}"
 
     def rules_frame(self) -> pd.DataFrame:
         rows = [
@@ -117,7 +95,6 @@ class RuleList(Model, frozen=True, kw_only=True):
             "unordered": "Add up the matching rules' accuracies by class; the highest sum wins,\n"
             "and a tie goes to the rule of highest coverage.",
         }
-        majority = self.target.classes[int(np.argmax(self.class_counts))]
         return "\n".join(
             [
                 f"{len(self.rules)} rules for {quote(self.target.name)}. {how[self.strategy]}",
@@ -128,7 +105,7 @@ class RuleList(Model, frozen=True, kw_only=True):
                     f"{i:4}  {r.cluster:7}  {r.accuracy:8.5f}  {r.covered:8}  {self._if_then(r)}"
                     for i, r in enumerate(self.rules, 1)
                 ),
-                f"{'':35}otherwise {quote(majority)}",
+                " " * 35 + self._otherwise(),
             ]
         )
 

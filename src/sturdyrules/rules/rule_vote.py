@@ -10,21 +10,17 @@ from msgspec import Meta
 
 from sturdyrules.arrays import Bits, Flags, Floats, Ints
 from sturdyrules.kernels import kernel, lowest_bit
-from sturdyrules.rules.conditions import Body, body_text, quote
+from sturdyrules.rules.conditions import body_text, quote
+from sturdyrules.rules.if_then import NO_MATCH, Count, IfThen, IfThenModel
 from sturdyrules.rules.matching import unpack
-from sturdyrules.rules.model import Model, join_flagged
-from sturdyrules.tables.table import Record, Table
+from sturdyrules.rules.model import join_flagged
+from sturdyrules.tables.table import Table
 
 Vote = Literal["accuracy", "count"]
-Count = Annotated[int, Meta(ge=0, lt=2**48)]
 LEAD = 1e-9  # enough to survive rounding
 
 
-class Voter(Record, frozen=True, gc=False):
-    conditions: Body
-    label: Count
-    correct: Count
-    covered: Count
+class Voter(IfThen, frozen=True):
     bag: Count = 0  # the bootstrap sample that it was learned from
 
     def accuracy(self, n_classes: int) -> float:
@@ -35,7 +31,7 @@ class Voter(Record, frozen=True, gc=False):
         return self.bag, self.label, -self.accuracy(n_classes)
 
 
-class RuleVote(Model, frozen=True, kw_only=True):
+class RuleVote(IfThenModel, frozen=True, kw_only=True):
     """Rules by bag, class and falling accuracy. In each bag, a class's first k matches are heard.
 
     Under the vote "accuracy", the class whose heard rules have the highest mean accuracy wins.
@@ -46,22 +42,12 @@ class RuleVote(Model, frozen=True, kw_only=True):
     rules: tuple[Voter, ...]
     vote: Vote
     k: Annotated[int, Meta(ge=1, lt=2**48)]
-    class_counts: tuple[Count, ...]
 
     def check(self) -> None:
         super().check()
-        n_classes = len(self.target.classes)
-        if len(self.class_counts) != n_classes or not any(self.class_counts):
-            raise ValueError("the class counts do not fit the classes")
-        if not all(r.label < n_classes and 0 < r.correct <= r.covered for r in self.rules):
-            raise ValueError("a rule has an impossible class or count")
-        ranks = [rule.rank(n_classes) for rule in self.rules]
+        ranks = [rule.rank(len(self.class_counts)) for rule in self.rules]
         if ranks != sorted(ranks):
             raise ValueError("the rules are not in order of bag, class and falling accuracy")
-
-    @property
-    def bodies(self) -> list[Body]:
-        return [rule.conditions for rule in self.rules]
 
     @cached_property
     def accuracies(self) -> Floats:
@@ -101,7 +87,6 @@ class RuleVote(Model, frozen=True, kw_only=True):
         used = np.flatnonzero(heard.any(axis=1))
         texts = [f"rule {i + 1}: {self._if_then(self.rules[i])}" for i in used.tolist()]
         found = join_flagged(texts, unpack(heard[used], len(table)))
-        default = "no rule matches, so the class shares in training decide"
         names = [quote(label) for label in self.target.classes]
         tallies = [
             ", ".join(
@@ -110,10 +95,7 @@ class RuleVote(Model, frozen=True, kw_only=True):
             )
             for row, mean in zip(votes, means, strict=True)
         ]
-        return {"votes": tallies, "rules": [text or default for text in found]}
-
-    def _if_then(self, rule: Voter) -> str:
-        return f"if {body_text(rule.conditions)} then {quote(self.target.classes[rule.label])}"
+        return {"votes": tallies, "rules": [text or NO_MATCH for text in found]}
 
     def rules_frame(self) -> pd.DataFrame:
         rows = [
@@ -138,7 +120,6 @@ class RuleVote(Model, frozen=True, kw_only=True):
         }
         scored = zip(self.rules, self.accuracies, strict=True)
         where = " in each bag" if any(rule.bag for rule in self.rules) else ""
-        majority = self.target.classes[int(np.argmax(self.class_counts))]
         return "\n".join(
             [
                 f"{len(self.rules)} rules for {quote(self.target.name)}. "
@@ -151,7 +132,7 @@ class RuleVote(Model, frozen=True, kw_only=True):
                     f"{i:4}  {r.bag:3}  {accuracy:8.5f}  {r.covered:8}  {self._if_then(r)}"
                     for i, (r, accuracy) in enumerate(scored, 1)
                 ),
-                f"{'':31}otherwise {quote(majority)}",
+                " " * 31 + self._otherwise(),
             ]
         )
 

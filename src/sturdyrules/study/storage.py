@@ -11,6 +11,7 @@ from sturdyrules.arrays import Floats
 from sturdyrules.files import FilePath, atomic, write_bytes
 from sturdyrules.tables.names import as_text
 from sturdyrules.tables.table import Examples, Schema, Target
+from sturdyrules.tables.uncertain import UncertainExamples
 
 Content = TypeVar("Content")
 
@@ -23,6 +24,10 @@ def write_examples(path: FilePath, examples: Examples) -> None:
     arrays.append(_coded(examples.labels, tuple(map(as_text, examples.target.classes))))
     names = [*examples.schema.names, examples.target.name]
     about = {"sturdyrules": msgspec.json.encode((examples.schema, examples.target))}
+    if isinstance(examples, UncertainExamples):
+        about |= {
+            name: getattr(examples, name).tobytes() for name in ("spread_of", "starts", "pieces")
+        }
     batch = pa.record_batch(arrays, names=names, metadata=about)
     with atomic(path) as scratch, pa.ipc.new_file(str(scratch), batch.schema) as file:
         file.write_batch(batch)
@@ -31,11 +36,19 @@ def write_examples(path: FilePath, examples: Examples) -> None:
 def read_examples(path: FilePath) -> Examples:
     with pa.OSFile(str(path)) as source:
         batch = pa.ipc.open_file(source).get_batch(0)
-    about = batch.schema.metadata[b"sturdyrules"]
-    schema, target = msgspec.json.decode(about, type=tuple[Schema, Target])
+    about = batch.schema.metadata
+    schema, target = msgspec.json.decode(about[b"sturdyrules"], type=tuple[Schema, Target])
     *columns, labels = (getattr(array, "indices", array) for array in batch.columns)
     values = np.array([array.to_numpy(zero_copy_only=False) for array in columns], np.float64)
-    return Examples(schema, values, target, labels.to_numpy().astype(np.int64))
+    examples = Examples(schema, values, target, labels.to_numpy().astype(np.int64))
+    if b"pieces" not in about:
+        return examples
+    return UncertainExamples(
+        **vars(examples),
+        spread_of=np.frombuffer(about[b"spread_of"], np.int32).reshape(values.shape).copy(),
+        starts=np.frombuffer(about[b"starts"], np.int64).copy(),
+        pieces=np.frombuffer(about[b"pieces"]).reshape(-1, 4).copy(),
+    )
 
 
 def write_json(path: FilePath, content: Any) -> None:

@@ -70,12 +70,18 @@ def stddev_cuts(values: Floats) -> list[float]:
 
 def quantile_cuts(values: Floats, n_bins: int) -> list[float]:
     """Cut into bins of about equal count. Equal values stay together."""
+    below, above = quantile_neighbours(values, n_bins)
+    return list(map(tidy_cut, below.tolist(), above.tolist()))
+
+
+def quantile_neighbours(values: Floats, n_bins: int) -> tuple[Floats, Floats]:
+    """Return the values on each side of each boundary between such bins."""
     ordered = np.sort(values)
     changes = np.flatnonzero(ordered[1:] > ordered[:-1]) + 1
     if len(changes) >= n_bins:
         wanted = np.arange(1, n_bins) * len(ordered) / n_bins
         changes = changes[np.unique(np.searchsorted((changes[1:] + changes[:-1]) / 2, wanted))]
-    return list(map(tidy_cut, ordered[changes - 1].tolist(), ordered[changes].tolist()))
+    return ordered[changes - 1], ordered[changes]
 
 
 def mdl_cuts(values: Floats, labels: Ints) -> list[float]:

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from sturdyrules.arrays import Codes, Floats, Ints
+from sturdyrules.arrays import Codes, Flags, Floats, Ints
 from sturdyrules.errors import InputError
 from sturdyrules.tables import frames
 from sturdyrules.tables.names import as_text, match
@@ -49,6 +49,10 @@ class UncertainTable(Table):
 
     def take(self, rows: Ints | slice) -> Self:
         return replace(super().take(rows), spread_of=np.ascontiguousarray(self.spread_of[:, rows]))
+
+    def hide(self, cells: Flags) -> Self:
+        spread_of = np.ascontiguousarray(np.where(cells, -1, self.spread_of))
+        return replace(super().hide(cells), spread_of=spread_of)
 
 
 @dataclass(frozen=True)

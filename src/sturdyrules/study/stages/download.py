@@ -11,10 +11,9 @@ from zipfile import BadZipFile, ZipFile
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.study.recipes import file_checksum
 from sturdyrules.study.storage import write_examples, write_json
-from sturdyrules.tables.frames import to_examples
 from sturdyrules.tables.reading import read_training
 from sturdyrules.tables.table import Examples
-from sturdyrules.tables.uncertain import averaged
+from sturdyrules.tables.uncertain import to_examples
 
 RETRIES = 2
 
@@ -46,7 +45,7 @@ def load(
         whole = parts[0] if len(parts) == 1 else _join(parts, scratch, has_header)
         # The dissertation counts constant columns among those that can go missing.
         X, y, notes = read_training(whole, target, keep_constant=True, **reading)
-    examples = to_examples(averaged(X), y)
+    examples = to_examples(X, y)
     return examples, {
         "rows": len(examples),
         "attributes": len(examples.values),

@@ -1,11 +1,15 @@
 """Divide a table, class by class, into training and test rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from sturdyrules.arrays import Ints
 from sturdyrules.errors import InputError
 from sturdyrules.study.storage import read_examples, write_examples
 from sturdyrules.tables import sampling
 from sturdyrules.tables.table import Column, Examples, Schema
+from sturdyrules.tables.uncertain import UncertainExamples
 
 
 def run(table: str, train: str, test: str, seed: str, **scheme: float) -> None:
@@ -31,15 +35,17 @@ def split(
     return examples.take(training), examples.take(np.flatnonzero(held))
 
 
-def _as_seen_in(examples: Examples, rows: np.ndarray) -> Examples:
+def _as_seen_in(examples: Examples, rows: Ints) -> Examples:
     """Forget the categories that some rows lack, so that test rows teach not even their names."""
     columns, values = list(examples.schema.columns), examples.values.copy()
     for position, column in enumerate(columns):
-        if column.categories is not None:
+        # A distribution over categories refers to them by position, so those must stay put.
+        spread = isinstance(examples, UncertainExamples) and examples.spread_of[position].max() >= 0
+        if column.categories is not None and not spread:
             codes = np.fmax(values[position], -1).astype(int)
             seen = np.setdiff1d(codes[rows], -1)
             columns[position] = Column(column.name, tuple(column.categories[c] for c in seen))
             recoded = np.full(len(column.categories) + 1, np.nan)
             recoded[seen] = range(len(seen))
             values[position] = recoded[codes]
-    return Examples(Schema(tuple(columns)), values, examples.target, examples.labels)
+    return replace(examples, schema=Schema(tuple(columns)), values=values)
