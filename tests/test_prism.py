@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sturdyrules import PrismClassifier
+from sturdyrules import InputError, PrismClassifier
 
 WEKA = Path("/usr/share/java/weka.jar")
 DATA = Path(__file__).parents[1] / "data"
@@ -104,3 +104,8 @@ def test_kernel_agrees_with_the_pseudocode_on_noisy_rows_with_gaps(seed):
     # Of rules that differ only in class, the merge keeps one.
     assert found <= expected
     assert {body for body, _ in found} == {body for body, _ in expected}
+
+
+def test_too_many_rows_are_refused():
+    with pytest.raises(InputError, match="at most 1,000,000 rows"):
+        PrismClassifier().fit(np.zeros((1_000_001, 1)), np.arange(1_000_001) % 2)

@@ -3,16 +3,27 @@
 import numpy as np
 
 from sturdyrules.arrays import Codes, Flags, Ints
+from sturdyrules.errors import InputError
 from sturdyrules.kernels import kernel
 from sturdyrules.rules.conditions import bin_condition
 from sturdyrules.rules.rule_list import Rule
 from sturdyrules.tables.binning import Binning
+
+MAX_ROWS = 1_000_000
 
 # An "item" is one value of one column, numbered in column order, then value order. A tally keeps
 # two counts in one integer, rows in the low half and rows of the wanted class in the high half.
 POSITIVE = 1 << 32
 ROWS = POSITIVE - 1
 KEPT_TALLIES = 1 << 22
+
+
+def check_size(n_rows: int) -> None:
+    if n_rows > MAX_ROWS:
+        raise InputError(
+            f"PRISM and CRA take at most {MAX_ROWS:,} rows, not {n_rows:,}: their time can grow "
+            "as the square of the rows. Use a sample, or the sturdy learner"
+        )
 
 
 def rules_by_cluster(

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 from sturdyrules.errors import InputError
 from sturdyrules.learners.base import RuleLearner, check_choice, check_number
 from sturdyrules.learners.clustering import Metric, cut, divide
-from sturdyrules.learners.covering import rules_by_cluster
+from sturdyrules.learners.covering import check_size, rules_by_cluster
 from sturdyrules.rules.costs import CostsByName
 from sturdyrules.rules.rule_list import RuleList, Strategy, merge
 from sturdyrules.tables.binning import Discretizer, learn_binning
@@ -66,6 +66,7 @@ class CRAClassifier(RuleLearner):
         check_number("n_bins", self.n_bins, 2, whole=True)
         if self.n_clusters != "auto":
             check_number("n_clusters", self.n_clusters, 1, whole=True)
+        check_size(len(examples))
         k = self._choose_k(examples) if self.n_clusters == "auto" else int(self.n_clusters)
         (model,) = self._models(examples, [k])
         if self.n_clusters not in ("auto", model.n_clusters):

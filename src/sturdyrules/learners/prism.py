@@ -3,7 +3,7 @@
 from typing import get_args
 
 from sturdyrules.learners.base import RuleLearner, check_choice, check_number
-from sturdyrules.learners.covering import prism_rules
+from sturdyrules.learners.covering import check_size, prism_rules
 from sturdyrules.rules.costs import CostsByName
 from sturdyrules.rules.rule_list import RuleList, Strategy, merge
 from sturdyrules.tables.binning import Discretizer, learn_binning
@@ -39,6 +39,7 @@ class PrismClassifier(RuleLearner):
     def _learn(self, examples: Examples) -> RuleList:
         check_choice("strategy", self.strategy, get_args(Strategy))
         check_number("n_bins", self.n_bins, 2, whole=True)
+        check_size(len(examples))
         binning = learn_binning(examples, self.discretizer, self.n_bins)
         rules = prism_rules(binning, binning.codes(examples), examples.labels)
         return merge([rules], examples, self.strategy)

@@ -7,6 +7,7 @@ from inspect import signature
 import numpy as np
 
 from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.learners.covering import check_size
 from sturdyrules.registry import LEARNERS, resolve
 from sturdyrules.rules.costs import make_costs
 from sturdyrules.study.config import COUNTED, Config
@@ -50,6 +51,8 @@ def check_table(plan: Plan, name: str, examples: Examples) -> None:
             )
         for column in [*mask.columns, *filter(None, [mask.depends_on])]:
             find_column(examples.schema, column)
+    if any(method.learner in ("prism", "cra") for method in config.methods):
+        check_size(len(examples))
     distinct = distinct_training_rows(config, examples)
     if plan.grid and distinct < max(config.k):
         raise InputError(
