@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from sturdyrules.tables.binning import Binning
-from sturdyrules.tables.table import Record
+from sturdyrules.tables.table import Column, Record
 
 
 class Interval(Record, frozen=True, tag="interval"):
@@ -72,6 +72,24 @@ def bin_condition(binning: Binning, position: int, code: int) -> Condition:
         return OneOf(column.name, (column.categories[code],))
     edges = (None, *binning.cuts[position], None)
     return Interval(column.name, edges[code], edges[code + 1])
+
+
+def none_of(column: Column, values: tuple[str, ...]) -> OneOf:
+    """Rule some categories out, by naming the others if they are no more."""
+    if 0 < len(column.code_of) - len(values) <= len(values):
+        return OneOf(column.name, tuple(name for name in column.code_of if name not in values))
+    return OneOf(column.name, values, negated=True)
+
+
+def opposites(condition: Condition, column: Column) -> list[Condition]:
+    """Return the conditions of which one holds exactly when this one fails."""
+    if isinstance(condition, Gap):
+        return [Gap(column.name, not condition.missing)]
+    if isinstance(condition, OneOf):
+        plain = OneOf(column.name, condition.values)
+        return [plain if condition.negated else none_of(column, condition.values)]
+    outside = Interval(column.name, high=condition.low), Interval(column.name, low=condition.high)
+    return [side for side in outside if side != Interval(column.name)]
 
 
 def body_text(body: Sequence[Condition]) -> str:

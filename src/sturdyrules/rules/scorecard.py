@@ -2,27 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec import Meta
 
 from sturdyrules.arrays import Bits, Flags, Floats, Ints
 from sturdyrules.kernels import kernel
-from sturdyrules.rules.conditions import Body, body_text, number, quote
+from sturdyrules.rules.conditions import Body
 from sturdyrules.rules.matching import unpack
 from sturdyrules.rules.model import Model, join_flagged
-from sturdyrules.tables.table import Record, Table
-
-Points = tuple[Annotated[int, Meta(ge=-(10**6), le=10**6)], ...]  # one number for each class
-
-
-class ScoredRule(Record, frozen=True):
-    conditions: Body
-    if_true: Points
-    if_false: Points
-    share: Annotated[float, Meta(ge=0, le=1)]  # how often it was true in training, when decided
+from sturdyrules.rules.printout import Points, Printout, ScoredRule, state
+from sturdyrules.rules.what_if import WhatIf
+from sturdyrules.tables.table import Table
 
 
 class Scorecard(Model, frozen=True, kw_only=True):
@@ -79,26 +71,81 @@ class Scorecard(Model, frozen=True, kw_only=True):
 
     def reasons(self, table: Table) -> dict[str, Sequence[Any]]:
         holds, fails = (unpack(bits, len(table)) for bits in self.matcher.match(table))
-        texts = [body_text(body) for body in self.bodies]
+        undecided = ~(holds | fails)
+        scoring = np.stack([holds, fails], axis=1) & np.count_nonzero(self.points, 2)[
+            ..., None
+        ].astype(bool)
+        always = np.ones((1, len(table)), bool)
+        flags = np.vstack([always, scoring.reshape(2 * len(self.rules), len(table))])
+        totals = self.tally(table)[0]
+        first, second = np.argsort(-totals, axis=0, kind="stable")[:2]
+        rows = np.arange(len(table))
+        waiting = [f"rule {i}: {rule.text}" for i, rule in enumerate(self._printout.rules, 1)]
         return {
-            "rules": [text or "no rule is true" for text in join_flagged(texts, holds)],
-            "undecided": join_flagged(texts, ~(holds | fails)),
+            "lead": (totals[first, rows] - totals[second, rows]).tolist(),
+            "could_change": self._could_change(table).tolist(),
+            "worth_getting": self._worth_getting(table, undecided, first, second),
+            "rules": join_flagged(self._outcomes, flags),
+            "undecided": join_flagged(waiting, undecided),
         }
+
+    @cached_property
+    def _outcomes(self) -> list[str]:
+        """The start, then what each rule gives when true and when false."""
+        texts = [f"start: {self._printout.award(self.base) or 0}"]
+        for i, rule in enumerate(self._printout.rules, 1):
+            true = f"rule {i} is true ({rule.text}): {self._printout.award(rule.if_true)}"
+            false = f"rule {i} is false ({rule.text}): {self._printout.award(rule.if_false)}"
+            texts += [false, true] if rule.turned else [true, false]
+        return texts
+
+    @cached_property
+    def _what_if(self) -> WhatIf:
+        return WhatIf(self.schema, self.bodies)
+
+    def _could_change(self, table: Table) -> Flags:
+        costs = np.array(self.costs.matrix) if self.costs else 1 - np.eye(len(self.base))
+        if self.costs and self.costs.reject is not None:
+            costs = np.column_stack([costs, np.full(len(costs), self.costs.reject)])
+        choices = self.predict(table).choices % costs.shape[1]  # rejection is the last column
+        base = np.array(self.base, np.int64)
+        return self._what_if.could_change(table, choices, base, self.points, self.doubling, costs)
+
+    def _worth_getting(
+        self, table: Table, undecided: Flags, first: Ints, second: Ints
+    ) -> list[str]:
+        """Name the unknown column that should move the lead of one class over the next the most.
+
+        An undecided rule's stake is the standard deviation of what it would add to that lead. It
+        is divided among the unknown columns that the rule waits for.
+        """
+        names = [self.schema.columns[position].name for position in self.columns_used]
+        tested = [{condition.column for condition in body} for body in self.bodies]
+        tests = np.array([[name in own for name in names] for own in tested], float)
+        tests = tests.reshape(len(self.rules), len(names))
+        unknown = np.isnan(table.values[self.columns_used])
+        shares = np.array([rule.share for rule in self.rules])[:, None]
+        swings = self.points[:, 0] - self.points[:, 1]
+        spreads = abs(swings[:, first] - swings[:, second]) * np.sqrt(shares * (1 - shares))
+        stakes = undecided * (spreads + 1e-6) / np.maximum(tests @ unknown, 1)
+        by_column = np.vstack([np.zeros(len(table)), tests.T @ stakes * unknown])
+        return np.array(["", *names], dtype=object)[by_column.round(9).argmax(axis=0)].tolist()
 
     def rules_frame(self) -> pd.DataFrame:
         rows = [
-            (i, body_text(r.conditions), self._award(r.if_true), self._award(r.if_false), r.share)
-            for i, r in enumerate(self.rules, 1)
+            (i, r.text, self._printout.award(r.if_true), self._printout.award(r.if_false), r.share)
+            for i, r in enumerate(self._printout.rules, 1)
         ]
         return pd.DataFrame(rows, columns=["rule", "conditions", "if_true", "if_false", "share"])
 
     def rules_text(self) -> str:
-        start = f"Start: {self._award(self.base)}. Doubling: {number(self.doubling)}"
-        return f"{start}\n{self.rules_frame().to_string(index=False)}"
+        return self._printout.text()
 
-    def _award(self, points: Points) -> str:
-        pairs = zip(self.target.classes, points, strict=True)
-        return ", ".join(f"{quote(label)} {value:+}" for label, value in pairs if value)
+    @cached_property
+    def _printout(self) -> Printout:
+        columns = [self.schema.columns[position] for position in self.columns_used]
+        rules = [state(rule, self.schema) for rule in self.rules]
+        return Printout(self.target, columns, self.base, rules, self.doubling, self.doubling_step)
 
 
 @kernel

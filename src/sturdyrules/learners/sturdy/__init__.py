@@ -2,8 +2,9 @@
 
 estimator  settings, checked
 pool       distinct weighted rows, with each cell as a small code
+trial      how much `caution` the table calls for
 copies     draws from the pool with cells hidden
-search     which rules to add, reword and drop, using `splits` to find conditions
+search     which rules to add to the `card` and which to drop, using `splits` to find conditions
 points     the rules' points, fitted to a draw
 finish     whole points and the data's own words: a Scorecard
 """

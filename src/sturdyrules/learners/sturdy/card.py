@@ -1,87 +1,120 @@
-"""A scorecard in the making: rules in numbered slots, with their points on the current draw."""
+"""A scorecard in the making: rules in numbered slots, with their points on the current copies."""
 
 import numpy as np
 
 from sturdyrules.arrays import Flags, Floats, Ints
-from sturdyrules.learners.sturdy.copies import Copier
-from sturdyrules.learners.sturdy.points import BASE, Fit, award, descend, normalize
-from sturdyrules.learners.sturdy.splits import Split, States, narrow
-
-Splits = tuple[Split, ...]  # a rule's body, sorted
+from sturdyrules.learners.sturdy.copies import N_BANDS, Copier, Copies
+from sturdyrules.learners.sturdy.points import (
+    BASE,
+    Fit,
+    Rules,
+    award,
+    descend,
+    normalize,
+    own_probability,
+    sample_residuals,
+)
+from sturdyrules.learners.sturdy.pool import Bytes, spread
+from sturdyrules.learners.sturdy.splits import (
+    COLUMN,
+    UNUSED,
+    Residuals,
+    States,
+    blank_bodies,
+    decide,
+    sizes,
+)
 
 
 class Card:
-    def __init__(self, copier: Copier, n_slots: int, n_copies: int, evidence: float) -> None:
-        self.copier, self.evidence = copier, evidence
-        self.shrinkage = 1.0
-        self.bodies: dict[int, Splits] = {BASE: ()}
-        self.points = np.zeros((n_slots, 2, copier.pool.n_classes))
-        self.worth = np.zeros_like(self.points)  # how much the loss would rise without each point
-        self.redraw(n_copies)
+    def __init__(self, copier: Copier, n_slots: int) -> None:
+        n_classes = copier.pool.n_classes
+        self.copier = copier
+        self.evidence = self.shrinkage = 1.0
+        self.bodies = blank_bodies(n_slots)
+        self.points, self.worth = np.zeros((2, n_slots, 2, n_classes))
+        self.leanings = np.zeros((n_slots, n_classes))
 
     @property
     def n_conditions(self) -> int:
-        return sum(map(len, self.bodies.values()))
+        return int(sizes(self.bodies).sum())
 
     @property
-    def rules(self) -> list[tuple[int, Splits]]:
-        return [(slot, body) for slot, body in self.bodies.items() if slot != BASE]
+    def slots(self) -> Ints:
+        """The slots that hold rules, the base aside."""
+        return np.flatnonzero(self.bodies[:, 0, COLUMN] != UNUSED)
 
-    def redraw(self, n_copies: int) -> None:
-        """Move to fresh copies, so that the rules do not come to fit one pattern of gaps."""
-        self.draw = self.copier.draw(n_copies)
-        self.fit = Fit.blank(self.draw, self.points.shape[2], self.evidence)
-        self._columns = self.draw.codes.T.copy()
-        self._labels = np.arange(self.fit.first, self.points.shape[2])
-        self.states = np.empty((len(self.points), n_copies), np.int8)
-        self.states[BASE] = 1
-        for slot, body in self.bodies.items():
-            self.states[slot] = self.states_of(body)
-            award(self.fit, self.states[slot], self.points[slot])
-        normalize(self.fit)
+    def redraw(self, n_seen: int, n_kept: int) -> None:
+        """Move to fresh copies, so that the rules do not come to fit one pattern of gaps.
 
-    def states_of(self, body: Splits) -> States:
-        states, numeric = self.states[BASE], self.copier.numeric
-        for column, negated, codes in body:
-            states = narrow(states, self._columns[column], numeric[column], negated, codes)
-        return states
+        Seeing a copy is cheap, and takes only the columns in use. Those that the rules find hard
+        have most to teach, and are the likeliest to be kept.
+        """
+        copier = self.copier
+        used = np.isin(np.arange(len(copier.numeric)), self.bodies[:, :, COLUMN])
+        used[copier.informative] = used[len(copier.pool.marks) :] = True
+        seen, seen_codes = copier.pick(n_seen), np.empty((len(used), n_seen), np.uint8)
+        copier.fill(seen_codes, seen, used)
+        chances = np.sqrt(np.abs(1 - own_probability(self.apply(seen, seen_codes)[1])), dtype=float)
+        chances += chances.mean() / 20 + 1e-6
+        chances = np.minimum(chances * (n_kept / chances.sum()), 1)
+        kept = spread(chances, int(chances.sum()), copier.rng.random())
+
+        self.copies, self.codes = (
+            seen.take(kept, chances),
+            np.empty((len(used), len(kept)), np.uint8),
+        )
+        for column in np.flatnonzero(used):
+            seen_codes[column].take(kept, out=self.codes[column])
+        copier.fill(self.codes, self.copies, ~used)
+        self._by_copy = self.codes.T.copy()
+        states, self.fit = self.apply(self.copies, self.codes, len(self.bodies))
+        self.rules = Rules(states, self.points, self.worth, self.leanings)
+
+    def apply(self, copies: Copies, codes: Bytes, n_slots: int = 0) -> tuple[States, Fit]:
+        """Score some copies by the rules as they stand."""
+        copier, slots = self.copier, self._with_base
+        fit = Fit.blank(copies, copier.band_scales, copier.pool.n_classes, self.evidence)
+        states = np.empty((max(n_slots, slots[-1] + 1), len(copies.rows)), np.int8)
+        decide(self.bodies, slots, codes, copier.numeric, states)
+        points = self.points[: len(states)]
+        list(copier.map(lambda band: award(fit, states, points, band), range(N_BANDS)))
+        normalize(fit)
+        return states, fit
+
+    def residuals(self, count: int) -> Residuals:
+        copies, labels, pulls = sample_residuals(self.fit, count, self.copier.rng.random())
+        return Residuals(self._by_copy.take(copies, axis=0), labels, pulls)
 
     def refit(self, point_price: float = np.inf, grain: float = 0.0) -> None:
         """Take one step on every point. New points come in where they are worth `point_price`."""
-        self._descend(np.array(list(self.bodies)), self._labels, point_price, grain)
+        labels = np.arange(self.fit.first, len(self.fit.odds))
+        descend(self.fit, self.rules, self._with_base, labels, self.shrinkage, point_price, grain)
         normalize(self.fit)
 
-    def add(self, body: Splits, states: States, promise: Floats, point_price: float) -> int:
-        """Add a rule and fit its points, the most promising first. Return its slot."""
-        slot = self.put(body, states, np.zeros_like(promise), np.zeros_like(promise))
-        best = promise.max(axis=0)
-        labels = np.argsort(-best, kind="stable")[: np.count_nonzero(best > point_price)]
-        self._descend(np.array([slot]), labels, point_price, 0.0)
-        self._descend(np.array([slot, slot]), labels, np.inf, 0.0)
-        return slot
+    def place(self, bodies: Ints) -> Ints:
+        """Put rules, as yet without points, in free slots, and return those."""
+        free = np.flatnonzero(self.bodies[:, 0, COLUMN] == UNUSED)[BASE + 1 :][: len(bodies)]
+        self.bodies[free] = bodies
+        decide(self.bodies, free, self.codes, self.copier.numeric, self.rules.states)
+        return free
 
-    def put(self, body: Splits, states: States, points: Floats, worth: Floats) -> int:
-        slot = next(slot for slot in range(len(self.points)) if slot not in self.bodies)
-        self.bodies[slot], self.states[slot] = body, states
-        self.points[slot], self.worth[slot] = points, worth
-        award(self.fit, states, points)
-        return slot
-
-    def remove(self, slot: int) -> tuple[Splits, States, Floats, Floats]:
-        """Take a rule out, and return what `put` needs to bring it back."""
-        parts = self.states[slot].copy(), self.points[slot].copy(), self.worth[slot].copy()
-        award(self.fit, self.states[slot], -self.points[slot])
-        self.points[slot] = self.worth[slot] = 0
-        return self.bodies.pop(slot), *parts
+    def remove(self, slots: Ints) -> None:
+        unwanted = np.zeros(self.points.shape, bool)
+        unwanted[slots] = True
+        self.clear(unwanted)
 
     def clear(self, unwanted: Flags) -> None:
-        """Zero the flagged points, and remove the rules that are left with none."""
-        for slot in np.flatnonzero((self.points * unwanted).any(axis=(1, 2))):
-            award(self.fit, self.states[slot], -self.points[slot] * unwanted[slot])
+        """Zero the flagged points, and free the slots that are left with none."""
+        undo: Floats = -self.points * unwanted
+        for band in range(N_BANDS):
+            award(self.fit, self.rules.states, undo, band)
         self.points[unwanted] = self.worth[unwanted] = 0
-        used = np.count_nonzero(self.points, axis=(1, 2))
-        self.bodies = {slot: b for slot, b in self.bodies.items() if used[slot] or slot == BASE}
+        self.tidy()
 
-    def _descend(self, slots: Ints, labels: Ints, point_price: float, grain: float) -> None:
-        arrays = self.states, self.points, self.worth, slots, labels
-        descend(self.fit, *arrays, self.shrinkage, point_price, grain)
+    def tidy(self) -> None:
+        self.bodies[~self.points.any(axis=(1, 2))] = UNUSED
+
+    @property
+    def _with_base(self) -> Ints:
+        return np.append(BASE, self.slots)

@@ -9,16 +9,19 @@ from sklearn.utils import check_random_state
 from sturdyrules.arrays import Floats
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.learners.base import RuleLearner, check_number
+from sturdyrules.learners.sturdy.caution import caution_at
 from sturdyrules.learners.sturdy.copies import Copier
 from sturdyrules.learners.sturdy.finish import finish
 from sturdyrules.learners.sturdy.pool import make_pool
-from sturdyrules.learners.sturdy.search import Search
+from sturdyrules.learners.sturdy.trial import tried_search
 from sturdyrules.rules.costs import CostsByName, find_class
 from sturdyrules.rules.scorecard import Scorecard
 from sturdyrules.tables.names import as_text, match
 from sturdyrules.tables.table import Examples, Schema
+from sturdyrules.threads import mapper
 
 MAX_CONDITIONS = 1000
+THREADED_ROWS = 50_000  # with fewer, handing work to threads takes longer than doing it
 
 
 class SturdyRulesClassifier(RuleLearner):
@@ -29,12 +32,13 @@ class SturdyRulesClassifier(RuleLearner):
     max_conditions : the most conditions in all rules together. There are at most four non-zero
         points for each.
     missing_rates : how often columns will be missing in use, as {column: share}, with 0 for
-        never; or one share for all. Columns not named are prepared for anything up to 75%.
+        never; or one share for all. Columns not named are prepared for anything up to 70%.
     informative_gaps : the columns in which a gap says something about the class, so that rules
         may test for it. In all others a gap is kept from carrying any signal.
     class_weight : {class: weight}, or "balanced" to make all classes weigh the same.
     costs, reject_cost : see `RuleLearner`.
     random_state : seeds the hiding of cells in training.
+    n_jobs : threads for a large table, or -1 for one a core. The model does not depend on it.
     """
 
     def __init__(
@@ -47,6 +51,7 @@ class SturdyRulesClassifier(RuleLearner):
         costs: CostsByName | None = None,
         reject_cost: float | None = None,
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.max_conditions = max_conditions
         self.missing_rates = missing_rates
@@ -55,6 +60,7 @@ class SturdyRulesClassifier(RuleLearner):
         self.costs = costs
         self.reject_cost = reject_cost
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a DataFrame or an array. A row of weight 2 counts as that row twice."""
@@ -67,13 +73,18 @@ class SturdyRulesClassifier(RuleLearner):
 
     def _learn(self, examples: Examples, sample_weight: Any = None) -> Scorecard:
         check_number("max_conditions", self.max_conditions, 1, MAX_CONDITIONS, whole=True)
+        if self.n_jobs is not None:
+            check_number("n_jobs", self.n_jobs, -1, whole=True)
         informative = self._informative(examples.schema)
         rates = self._rates(examples.schema, informative)
         weights = _row_weights(sample_weight, len(examples))
-        pool = make_pool(examples, weights, self._class_weights(examples, weights))
+        class_weights = self._class_weights(examples, weights)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        copier = Copier(pool, rates, np.array(informative, np.int64), rng)
-        return finish(Search(copier, int(self.max_conditions)).run(), examples)
+        with mapper(self.n_jobs, worthwhile=len(examples) >= THREADED_ROWS) as map:
+            pool = make_pool(examples, weights, class_weights, map)
+            gaps = rates, np.array(informative, np.int64)
+            copier = Copier(pool, caution_at(0.1), *gaps, rng, rng.spawn(len(rates)), map)
+            return finish(tried_search(copier, int(self.max_conditions)).run(), examples)
 
     def _informative(self, schema: Schema) -> list[int]:
         names = () if self.informative_gaps is None else self.informative_gaps

@@ -1,7 +1,7 @@
 """The training rows as the search sees them: distinct, weighted, and one byte to a cell."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,13 +11,15 @@ from sturdyrules.arrays import Bits, Flags, Floats, Ints
 from sturdyrules.kernels import kernel
 from sturdyrules.tables.binning import tidy_cut
 from sturdyrules.tables.table import Examples
+from sturdyrules.threads import Mapper
 
 Bytes = NDArray[np.uint8]
 
-MAX_ROWS = 100_000
-MAX_CUTS = 32
+MAX_ROWS = 250_000
+MAX_CUTS = 48
 MAX_CATEGORIES = 254  # with "unknown" and "any other", a byte
 UNKNOWN = 0
+BLOCK = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,36 @@ class Pool:
     the previous one, or a category.
     """
 
-    codes: Bytes  # rows x columns
+    codes: Bytes  # columns x rows
     labels: Ints
     weights: Floats  # they sum to 1
-    evidence: float  # how many observations the rows stand for
+    counts: Floats  # how many observations each row is
+    evidence: float  # how many there were in all, before any sampling
     n_classes: int
     numeric: Flags
     marks: Sequence[Floats]
+
+    def folds(self, n_folds: int) -> Iterator[Floats]:
+        """Deal the observations into folds, and yield the share of each row that is in each."""
+        running = np.append(0, np.cumsum(self.counts)).round(6)
+        for fold in range(n_folds):
+            yield np.minimum(np.diff((running + fold) // n_folds) / self.counts, 1)
+
+    def part(self, shares: Floats) -> "Pool":
+        rows = shares > 1e-9
+        weights, counts = (self.weights * shares)[rows], (self.counts * shares)[rows]
+        return replace(
+            self,
+            codes=self.codes.compress(rows, axis=1),
+            labels=self.labels[rows],
+            weights=weights / weights.sum(),
+            counts=counts,
+            evidence=max(float(self.evidence * counts.sum() / self.counts.sum()), 1),
+        )
+
+    @cached_property
+    def gap_rates(self) -> Floats:
+        return np.array([0 if c.all() else self.weights[c == UNKNOWN].sum() for c in self.codes])
 
     @cached_property
     def class_shares(self) -> Floats:
@@ -45,35 +70,35 @@ class Pool:
         return _appeal(self.labels, self.weights)
 
 
-def make_pool(examples: Examples, row_weights: Floats, class_weights: Floats) -> Pool:
+def make_pool(examples: Examples, row_weights: Floats, class_weights: Floats, map: Mapper) -> Pool:
     """Merge equal rows, so that neither order nor repeating a row in place of a weight matters."""
-    rows, weights = _distinct(examples, row_weights * (class_weights > 0)[examples.labels])
-    evidence = max(float(weights.sum()), len(rows))
-    weights *= class_weights[examples.labels[rows]]
-    weights /= weights.sum()
+    rows, counts = _distinct(examples, row_weights * (class_weights > 0)[examples.labels], map)
+    counts *= max(1, len(rows) / counts.sum())  # weights that sum to 1 are not a single row
+    evidence, weights = float(counts.sum()), counts * class_weights[examples.labels[rows]]
     if len(rows) > MAX_ROWS:
         appeal = _appeal(examples.labels[rows], weights)
         kept, times = np.unique(spread(appeal, MAX_ROWS, 0.5), return_counts=True)
-        rows, weights = rows[kept], weights[kept] * times / appeal[kept]
-    labels = examples.labels[rows]
+        rows, counts, weights = rows[kept], counts[kept], weights[kept] * times / appeal[kept]
+    labels, weights = examples.labels[rows], weights / weights.sum()
     typical = spread(_appeal(labels, weights), min(4 * len(rows), 8192), 0.5)
-    numeric = np.array([column.numeric for column in examples.schema.columns])
-    codes = np.empty((len(numeric), len(rows)), np.uint8)
-    marks = []
-    for position, column in enumerate(examples.schema.columns):
-        values = examples.values[position].take(rows)
-        if column.categories is None:
-            marks.append(_cuts(values[typical]))
-            _count_cuts(values, marks[-1], codes[position])
-        else:
-            found = np.fmax(values, -1).astype(np.int64)
-            listed = _telling_categories(found, len(column.categories), labels, weights)
-            code_of = np.full(len(column.categories) + 1, len(listed) + 1, np.uint8)
-            code_of[listed], code_of[-1] = np.arange(1, len(listed) + 1), UNKNOWN
-            marks.append(listed.astype(np.float64))
-            codes[position] = code_of[found]
-    weights /= weights.sum()
-    return Pool(codes.T.copy(), labels, weights, evidence, examples.n_classes, numeric, marks)
+    columns = examples.schema.columns
+    codes = np.empty((len(columns), len(rows)), np.uint8)
+
+    def code(position: int) -> Floats:
+        values, categories = examples.values[position].take(rows), columns[position].categories
+        if categories is None:
+            _count_cuts(values, cuts := _cuts(values[typical]), codes[position])
+            return cuts
+        found = np.fmax(values, -1).astype(np.int64)
+        listed = _telling_categories(found, len(categories), labels, weights)
+        code_of = np.full(len(categories) + 1, len(listed) + 1, np.uint8)
+        code_of[listed], code_of[-1] = np.arange(1, len(listed) + 1), UNKNOWN
+        codes[position] = code_of[found]
+        return listed.astype(np.float64)
+
+    marks = list(map(code, range(len(columns))))
+    numeric = np.array([column.numeric for column in columns])
+    return Pool(codes, labels, weights, counts, evidence, examples.n_classes, numeric, marks)
 
 
 def spread(chances: Floats, count: int, offset: float) -> Ints:
@@ -89,9 +114,11 @@ def _appeal(labels: Ints, weights: Floats) -> Floats:
     return weights / np.sqrt(np.bincount(labels, weights)[labels])
 
 
-def _distinct(examples: Examples, weights: Floats) -> tuple[Ints, Floats]:
+def _distinct(examples: Examples, weights: Floats, map: Mapper) -> tuple[Ints, Floats]:
     """Return one row of each kind, by class and then by content, and the weight of its kind."""
-    keys = _fingerprints(examples.values, examples.labels)
+    starts = range(0, len(examples), BLOCK)
+    parts = map(lambda start: _fingerprints(examples.values, examples.labels, start), starts)
+    keys = np.concatenate(list(parts))
     order = np.flatnonzero(weights)
     order = order[np.argsort(keys[order])]
     keys = keys[order]
@@ -124,10 +151,12 @@ def _telling_categories(found: Ints, n_categories: int, labels: Ints, weights: F
 
 
 @kernel
-def _fingerprints(values: Floats, labels: Ints) -> Bits:
-    """Hash each row to 54 bits, and put its class in the ten above them."""
+def _fingerprints(values: Floats, all_labels: Ints, start: int) -> Bits:
+    """Hash each row of a block to 54 bits, and put its class in the ten above them."""
+    labels = all_labels[start : start + BLOCK]
     keys = np.zeros(len(labels), np.uint64)
-    for column in values:
+    for position in range(len(values)):
+        column = values[position, start : start + BLOCK]
         for row in range(len(keys)):
             value = np.inf if np.isnan(column[row]) else column[row] + 0.0  # one NaN, one zero
             key = keys[row] ^ np.float64(value).view(np.uint64)

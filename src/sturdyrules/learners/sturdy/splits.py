@@ -13,63 +13,108 @@ States = NDArray[np.int8]  # 1 true, 0 undecided, -1 false, so that "and" is the
 Pulls = NDArray[np.complex64]  # the loss's slope and curvature as one number, to add in one go
 MAX_VALUES = 3  # more would count as another condition, and might as well be another rule
 
-
-class Split(NamedTuple):
-    """A number's code is at most `codes[0]`, or a category's is among `codes`; or the opposite."""
-
-    column: int
-    negated: bool
-    codes: tuple[int, ...]  # MAX_VALUES of them, filled up with UNKNOWN
-
-    def opposite(self) -> "Split":
-        return Split(self.column, not self.negated, self.codes)
+# A rule's body is LONGEST splits, of which those in use come first. A split is a column, whether
+# it is negated, and MAX_VALUES codes: a number's code is at most the first, or a category's is
+# among them.
+LONGEST = 4
+COLUMN, NEGATED, CODES = range(3)
+UNUSED = -1  # in place of a column
 
 
 class Residuals(NamedTuple):
     """A sample of the (copy, class) pairs whose probabilities are off, in class order."""
 
-    copies: Ints
+    cells: Bytes  # the sample x columns
     labels: Ints
     pulls: Pulls
 
 
+class Prices(NamedTuple):
+    shrinkage: float
+    condition: float
+    point: float
+
+
+def sizes(bodies: Ints) -> Ints:
+    return (bodies[:, :, COLUMN] != UNUSED).sum(axis=1)
+
+
+def blank_bodies(count: int) -> Ints:
+    return np.full((count, LONGEST, CODES + MAX_VALUES), UNUSED, np.int64)
+
+
 @kernel
-def narrow(
-    states: States, cells: Bytes, numeric: bool, negated: bool, codes: tuple[int, ...]
-) -> States:
-    """Return the states of a rule once a split is added to it."""
-    narrowed = np.empty(len(cells), np.int8)
-    a, b, c = np.uint8(codes[0]), np.uint8(codes[1]), np.uint8(codes[2])
-    inside, outside = np.int8(-1 if negated else 1), np.int8(1 if negated else -1)
+def decide(bodies: Ints, slots: Ints, codes: Bytes, numeric: Flags, states: States) -> None:
+    """Work out the states of the rules in `slots`, for a columns x copies array of codes."""
+    for slot in slots:
+        own = states[slot]
+        own[:] = 1
+        for split in bodies[slot]:
+            if split[COLUMN] != UNUSED:
+                _narrow(own, codes[split[COLUMN]], numeric[split[COLUMN]], split)
+
+
+@kernel
+def _narrow(states: States, cells: Bytes, numeric: bool, split: Ints) -> None:
+    a, b, c = np.uint8(split[CODES]), np.uint8(split[CODES + 1]), np.uint8(split[CODES + 2])
+    inside = np.int8(-1 if split[NEGATED] else 1)
+    outside = np.int8(-inside)
     for i in range(len(cells)):
         cell = cells[i]
         meets = cell <= a if numeric else (cell == a) | (cell == b) | (cell == c)
         state = np.int8(0) if cell == UNKNOWN else inside if meets else outside
-        narrowed[i] = min(state, states[i])
-    return narrowed
+        states[i] = min(state, states[i])
 
 
 @kernel
-def best_splits(
-    states: States,
-    codes: Bytes,
+def extend(
+    body: Ints,
+    found: Ints,
+    gains: Floats,
+    residuals: Residuals,
     numeric: Flags,
     n_marks: Ints,
-    residuals: Residuals,
-    shrinkage: float,
-    point_price: float,
-) -> tuple[Floats, Ints]:
-    """For each column, find the split that makes the best new rule when added to `states`.
+    prices: Prices,
+) -> None:
+    """Grow a rule by its best split, again and again, for as long as that pays.
 
-    Returns the estimated gains, and for each column whether to negate, then the codes.
+    `found[n]` and `gains[n]` get the best few rules of n + 1 splits, each ending on another column.
     """
+    states = np.ones(len(residuals.labels), np.int8)
+    cells, bar = np.empty(len(states), np.uint8), 0.0
+    for size in range(len(found)):
+        if body[size, COLUMN] == UNUSED:
+            by_column, splits = _best_splits(states, numeric, n_marks, residuals, prices)
+            for split in body[:size]:  # a column comes twice only as the two ends of an interval
+                if not numeric[split[COLUMN]] or splits[split[COLUMN], NEGATED] == split[NEGATED]:
+                    by_column[split[COLUMN]] = 0
+            for rank in range(found.shape[1]):
+                column = by_column.argmax()
+                if by_column[column] > bar:
+                    gains[size, rank], by_column[column] = by_column[column], 0
+                    for place, part in np.ndindex(body.shape):
+                        source = splits[column] if place == size else body[place]
+                        found[size, rank, place, part] = source[part]
+            if not gains[size, 0]:
+                return
+            body, bar = found[size, 0], gains[size, 0] + prices.condition
+        for i in range(len(cells)):
+            cells[i] = residuals.cells[i, body[size, COLUMN]]
+        _narrow(states, cells, numeric[body[size, COLUMN]], body[size])
+
+
+@kernel
+def _best_splits(
+    states: States, numeric: Flags, n_marks: Ints, residuals: Residuals, prices: Prices
+) -> tuple[Floats, Ints]:
+    """For each column, find the split that makes the best new rule when added to `states`."""
     starts = np.zeros(len(n_marks) + 1, np.uint32)
     for column in range(len(n_marks)):
         starts[column + 1] = starts[column] + n_marks[column] + 2
-    true, alive, dead = _histograms(states, codes, starts, residuals)
+    true, alive, dead = _histograms(states, starts, residuals)
     gains = np.zeros(len(n_marks))
-    splits = np.zeros((len(n_marks), 1 + MAX_VALUES), np.int64)
-    prices = np.float32(shrinkage), np.float32(point_price)
+    splits = np.zeros((len(n_marks), CODES + MAX_VALUES), np.int64)
+    singles = np.float32(prices.shrinkage), np.float32(prices.point)
     scores = np.empty((2, 256), np.float32)
     sums = np.empty((2, 256), np.complex64)
     chosen = np.empty(MAX_VALUES, np.int64)
@@ -81,9 +126,9 @@ def best_splits(
             for size in range(1 if numeric[column] else min(MAX_VALUES, n // 2)):
                 if not negated or not numeric[column]:  # one scan serves both senses of a cut
                     _scan(
-                        true, alive, dead, first, n, numeric[column], chosen, prices, sums, scores
+                        true, alive, dead, first, n, numeric[column], chosen, singles, sums, scores
                     )
-                bar = best * 1.03 + point_price if size else 0.0  # a value must earn its place
+                bar = best * 1.03 + prices.point if size else 0.0  # a value must earn its place
                 for code in range(1, n + 1):
                     if scores[negated, code] > bar and code != chosen[0] and code != chosen[1]:
                         bar, pick = scores[negated, code], code
@@ -92,31 +137,34 @@ def best_splits(
                     break
                 best, chosen[size] = bar, pick
             if best > gains[column]:
-                gains[column], splits[column, 0] = best, negated
+                gains[column], splits[column, COLUMN], splits[column, NEGATED] = (
+                    best,
+                    column,
+                    negated,
+                )
                 for size in range(MAX_VALUES):
-                    splits[column, 1 + size] = chosen[size]
+                    splits[column, CODES + size] = chosen[size]
     return gains, splits
 
 
 @kernel
 def _histograms(
-    states: States, codes: Bytes, starts: NDArray[np.uint32], residuals: Residuals
+    states: States, starts: NDArray[np.uint32], residuals: Residuals
 ) -> tuple[Pulls, Pulls, Pulls]:
     """Sum the pulls by class and code where the rule is true, and where it is undecided.
 
     Where it is false already, a further split changes nothing: those are summed by class alone.
     """
-    copies, labels, pulls = residuals
+    codes, labels, pulls = residuals
     n_classes = labels[-1] + 1 if len(labels) else 0
     true = np.zeros((n_classes, starts[-1]), np.complex64)
     undecided = np.zeros((n_classes, starts[-1]), np.complex64)
     false = np.zeros(n_classes, np.complex64)
-    for i in range(len(copies)):
-        copy, pull = copies[i], pulls[i]
-        if states[copy] < 0:
+    for i, pull in enumerate(pulls):
+        if states[i] < 0:
             false[labels[i]] += pull
             continue
-        bins, cells = true[labels[i]] if states[copy] else undecided[labels[i]], codes[copy]
+        bins, cells = true[labels[i]] if states[i] else undecided[labels[i]], codes[i]
         for column in range(len(cells)):
             bins[starts[column] + cells[column]] += pull
     return true, undecided, false
