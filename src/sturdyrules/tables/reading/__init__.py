@@ -23,7 +23,7 @@ from sturdyrules.tables.reading.cells import Texts
 from sturdyrules.tables.reading.columns import Converter, Typed, as_column, is_whole
 from sturdyrules.tables.reading.dates import parse_dates
 from sturdyrules.tables.reading.formats import open_source
-from sturdyrules.tables.reading.source import Options, Rows, Source, counted, shown
+from sturdyrules.tables.reading.source import Options, Rows, Source, counted, shown, unnamed
 from sturdyrules.tables.reading.summary import describe_classes, describe_column
 from sturdyrules.tables.reading.useless import why_constant, why_useless
 
@@ -82,11 +82,11 @@ def read_training(
     """Read the columns worth learning from, and the classes: by default, the last column.
 
     The options are those of `read_table`. A column with a given type is always kept.
-    `X.attrs["columns"]` lists all of the file's columns.
+    If the file has no header, `X.attrs["columns"]` names all of its columns.
     """
     chosen = Options(**options)
     source, rows = _read(path, chosen, [] if target is None else [target])
-    at = len(source.names) - 1 if target is None else source.find(target)
+    at = _last_named(source) if target is None else source.find(target)
     converter = Converter(source, chosen, rows)
     rows = _with_classes(converter, rows, at)
     y = _classes(converter, rows, at)
@@ -108,7 +108,8 @@ def read_training(
         why = why or "If it has more than one, give the --separator."
         raise InputError(f'{source.path} has no column to predict "{y.name}" from. {why}')
     X = pd.DataFrame(kept, copy=False)
-    X.attrs["columns"] = source.names
+    if chosen.columns or not source.named:
+        X.attrs["columns"] = source.names
     return Training(X, y, [*source.notes, *lines, f"{y.name}: the target, {describe_classes(y)}"])
 
 
@@ -118,6 +119,13 @@ def _read(path: FilePath, options: Options, expected: Collection[str]) -> tuple[
     if repeated := [name for name, uses in Counter(source.names).items() if uses > 1]:
         raise InputError(f"{source.path} has two columns named {shown(repeated[0])}; rename one")
     return source, rows
+
+
+def _last_named(source: Source) -> int:
+    """Pass over any scribbles to the right of the table."""
+    pairs = enumerate(zip(source.names, unnamed(len(source.names)), strict=True))
+    named = [j for j, (name, made_up) in pairs if name != made_up]
+    return named[-1] if len(named) > 1 else len(source.names) - 1
 
 
 def _infer(converter: Converter, rows: Rows, positions: Sequence[int]) -> list[Typed]:

@@ -1,0 +1,5 @@
+"""`python -m sturdyrules`."""
+
+from sturdyrules.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The bodies of the commands. Each takes the parsed arguments."""

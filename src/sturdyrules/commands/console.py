@@ -1,0 +1,74 @@
+"""What commands share: progress, and outputs that appear whole or not at all."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event, Thread
+from typing import Any
+
+from tqdm import tqdm
+
+from sturdyrules.errors import InputError
+from sturdyrules.files import atomic
+
+PATIENCE = 2  # seconds before work counts as long
+
+
+@contextmanager
+def progress(label: str, counter: str = "") -> Iterator[Any]:
+    """Show a running clock on stderr, and `counter` in tqdm's format, if the work is long."""
+    pause = 0.5 if sys.stderr.isatty() else 10  # a log wants few lines
+    layout = f"{{desc}}{counter} [{{elapsed}}]"
+    done = Event()
+    with tqdm(desc=label, bar_format=layout, delay=PATIENCE, miniters=0, mininterval=pause) as bar:
+
+        def tick() -> None:
+            while not done.wait(0.5):
+                bar.update(0)
+
+        ticker = Thread(target=tick, daemon=True)
+        ticker.start()
+        try:
+            yield bar
+        finally:
+            done.set()
+            ticker.join()
+
+
+def check_output(path: Path | None, *inputs: Path | None) -> None:
+    """Refuse, before any work is done, an output that is an input or that cannot be written."""
+    if path is None:
+        return
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give -o a file name")
+    if path.exists() and any(file and file.exists() and path.samefile(file) for file in inputs):
+        raise InputError(f"{path} is an input, and would be overwritten; give -o another name")
+    folder = path.resolve().parent
+    if not _is_device(path) and not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{path} cannot be written: {path.parent} is absent or read-only")
+
+
+@contextmanager
+def output(path: Path | None) -> Iterator[Path]:
+    """Yield a scratch file that, once whole, goes to `path` or else to stdout."""
+    if path is not None and not _is_device(path):
+        with atomic(path.resolve()) as scratch:
+            yield scratch
+        return
+    with TemporaryDirectory() as folder:
+        yield (scratch := Path(folder, "output"))
+        with scratch.open("rb") as whole:
+            if path is None:
+                sys.stdout.flush()
+                shutil.copyfileobj(whole, sys.stdout.buffer)
+            else:
+                with path.open("wb") as device:
+                    shutil.copyfileobj(whole, device)
+
+
+def _is_device(path: Path) -> bool:
+    return path.exists() and not path.is_file()
