@@ -1,7 +1,9 @@
 """What SQL and PMML can state exactly, and how a category may be spelled in their input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+
+import numpy as np
 
 from sturdyrules.errors import InputError
 from sturdyrules.rules.conditions import OneOf
@@ -11,14 +13,15 @@ from sturdyrules.rules.scorecard import Scorecard
 from sturdyrules.tables.names import fold
 from sturdyrules.tables.table import Column, Schema
 
+MOST_POINTS = 200_000
 _TRUTHS = {"true": "1", "false": "0"}  # a database may store a boolean as a number
 
 
 def exportable(model: Model, language: str) -> RuleList | Scorecard:
-    if isinstance(model, Scorecard) and model.costs:
+    if isinstance(model, Scorecard) and model.costs and len(model.base) > 2:
         raise InputError(
-            f"a scorecard with costs cannot be stated exactly in {language}, where rounding would "
-            "decide close cases. Fit it without costs, or use the model file."
+            f"costs over more than two classes cannot be stated exactly in {language}, where "
+            "rounding would decide close cases. Fit without costs, or use the model file."
         )
     if isinstance(model, Scorecard):
         return model
@@ -35,6 +38,24 @@ def list_choices(model: RuleList) -> list[int]:
     return (
         model.costs.decide(model.outcomes) if model.costs else model.outcomes.argmax(1)
     ).tolist()
+
+
+def lead_ranges(model: Scorecard) -> Iterator[tuple[int, int, int]]:
+    """State the decisions of a two-class scorecard with costs in whole numbers.
+
+    Yields (undecided rules, limit, decision). The first to match applies: that many rules are
+    undecided, and the second class leads the first by at most the limit.
+    """
+    assert model.costs
+    most = int(np.abs(model.points).max(axis=1).sum() + np.abs(model.base).sum())
+    if most > MOST_POINTS:
+        raise InputError(f"a scorecard with costs is exported only up to {MOST_POINTS:,} points")
+    leads = np.arange(-most, most + 1)
+    totals = np.array([np.zeros_like(leads), leads])
+    for undecided in range(len(model.rules) + 1):
+        choices = model.costs.decide(model.probabilities(totals, np.array(undecided)))
+        for last in [*np.flatnonzero(np.diff(choices)), -1]:
+            yield undecided, int(leads[last]), int(choices[last])
 
 
 class Spellings:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, indent, tostring
 
 from sturdyrules.errors import InputError
-from sturdyrules.export.exportable import exportable, list_choices, spellings_of
+from sturdyrules.export.exportable import exportable, lead_ranges, list_choices, spellings_of
 from sturdyrules.rules.conditions import Body, Condition, Gap, Interval
 from sturdyrules.rules.costs import REJECTED
 from sturdyrules.rules.model import Model
@@ -18,6 +18,7 @@ from sturdyrules.rules.rule_list import RuleList
 from sturdyrules.rules.scorecard import Scorecard
 from sturdyrules.tables.names import as_text
 
+_ESCAPED = re.compile(r"[&<>\r\n\t]|^ | $")
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -28,12 +29,12 @@ def to_pmml(model: Model) -> str:
     classes = list(map(as_text, model.target.classes))
     target = fields.unique(model.target.name)
     if isinstance(model, RuleList):
-        if REJECTED in (choices := list_choices(model)):
-            raise InputError("PMML cannot leave a row unclassified; fit without a reject cost")
+        choices = list_choices(model)
         tests = [_reaches(fields.rule(body), 1) if body else _node("True") for body in model.bodies]
     else:
-        choices = list(range(len(classes)))
-        tests = [_reaches(lead, 0) for lead in _leads(model, fields)[:-1]]
+        tests, choices = _scorecard(model, fields)
+    if REJECTED in choices:
+        raise InputError("PMML cannot leave a row unclassified; fit without a reject cost")
     rules = [
         _node("SimpleRule", test, id=str(number), score=classes[choice])
         for number, (test, choice) in enumerate(
@@ -71,8 +72,8 @@ def to_pmml(model: Model) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
-def _leads(model: Scorecard, fields: "_Fields") -> list[str]:
-    """Derive, for each class, its points less the most that any class has."""
+def _scorecard(model: Scorecard, fields: "_Fields") -> tuple[list[Element], list[int]]:
+    """Return the decisions in order, and a test for each but the last."""
     states = [fields.rule(body) for body in model.bodies]
     totals = []
     for label, base in enumerate(model.base):
@@ -83,8 +84,24 @@ def _leads(model: Scorecard, fields: "_Fields") -> list[str]:
             if points
         ]
         totals.append(fields.derive(f"points {label + 1}", _all("sum", [_number(base), *terms])))
-    most = fields.derive("most points", _all("max", list(map(_ref, totals))))
-    return [fields.derive(f"lead of {t}", _apply("-", _ref(t), _ref(most))) for t in totals]
+    if not model.costs:
+        most = fields.derive("most points", _all("max", list(map(_ref, totals))))
+        leads = [fields.derive(f"lead of {t}", _apply("-", _ref(t), _ref(most))) for t in totals]
+        return [_reaches(lead, 0) for lead in leads[:-1]], list(range(len(leads)))
+    lead = fields.derive("lead", _apply("-", *map(_ref, totals)))
+    decided = (_apply("abs", _ref(state)) for state in states)
+    n_decided = fields.derive("decided rules", _all("sum", [_number(0), *decided]))
+    ranges = list(lead_ranges(model))  # by rising number undecided, so "at least" will do
+    tests = [
+        _node(
+            "CompoundPredicate",
+            _reaches(n_decided, len(states) - undecided),
+            _reaches(lead, -limit),
+            booleanOperator="and",
+        )
+        for undecided, limit, _ in ranges[:-1]
+    ]
+    return tests, [choice for _, _, choice in ranges]
 
 
 class _Fields:
@@ -95,6 +112,7 @@ class _Fields:
         self._schema, self._spellings = model.schema, spellings_of(model.schema)
         self._taken = set(model.schema.names)
         self._states: dict[Condition, str] = {}
+        self._lowered: dict[str, str] = {}
 
     def unique(self, name: str) -> str:
         while name in self._taken:
@@ -102,9 +120,9 @@ class _Fields:
         self._taken.add(name)
         return name
 
-    def derive(self, name: str, expression: Element) -> str:
+    def derive(self, name: str, expression: Element, *, numeric: bool = True) -> str:
         name = self.unique(name)
-        self.derived.append(_typed("DerivedField", name, True, expression))
+        self.derived.append(_typed("DerivedField", name, numeric, expression))
         return name
 
     def rule(self, body: Body) -> str:
@@ -140,11 +158,22 @@ class _Fields:
         return _apply("if", _apply("isMissing", _ref(name)), _number(unknown), known)
 
     def _if_among(self, name: str, texts: list[str], state: int, otherwise: Element) -> Element:
-        cell = _ref(name)
-        if self._spellings(name).loose:
-            cell = _apply("lowercase", _apply("trimBlanks", cell))
-        among = _apply("isIn", cell, *(_constant(text, "string") for text in texts))
-        return _apply("if", among, _number(state), otherwise) if texts else otherwise
+        if not texts:
+            return otherwise
+        cell = self._as_compared(name)
+        plain = [_constant(text, "string") for text in texts if not _ESCAPED.search(text)]
+        tests = [_apply("isIn", _ref(cell), *plain)] if plain else []
+        for text in filter(_ESCAPED.search, texts):  # pypmml cuts a constant short at an entity
+            tests.append(_apply("equal", _node("NormDiscrete", field=cell, value=text), _number(1)))
+        return _apply("if", _all("or", tests), _number(state), otherwise)
+
+    def _as_compared(self, name: str) -> str:
+        """Name the field that holds a column's text as `Spellings` expects it."""
+        if self._spellings(name).loose and name not in self._lowered:
+            lowered = _apply("lowercase", _apply("trimBlanks", _ref(name)))
+            guarded = _apply("if", _apply("isNotMissing", _ref(name)), lowered, _ref(name))
+            self._lowered[name] = self.derive(f"{name} in lower case", guarded, numeric=False)
+        return self._lowered.get(name, name)
 
 
 def _node(tag: str, /, *children: Element, **attributes: str) -> Element:

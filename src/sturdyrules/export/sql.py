@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sturdyrules.errors import InputError
-from sturdyrules.export.exportable import exportable, list_choices, spellings_of
+from sturdyrules.export.exportable import exportable, lead_ranges, list_choices, spellings_of
 from sturdyrules.rules.conditions import Body, Condition, Gap, Interval
 from sturdyrules.rules.costs import REJECTED
 from sturdyrules.rules.model import Model
@@ -28,10 +28,7 @@ def to_sql(model: Model, table: str) -> str:
 
 def _rule_list(model: RuleList, source: str) -> str:
     tests = _Tests(model.schema)
-    classes = model.target.classes
-    *results, default = (
-        "NULL" if c == REJECTED else _literal(classes[c]) for c in list_choices(model)
-    )
+    *results, default = (_decision(model, choice) for choice in list_choices(model))
     case = _case(list(zip(map(tests.holds, model.bodies), results, strict=True)), default)
     return f"SELECT t.*,\n  {case} AS prediction\nFROM {source}"
 
@@ -49,13 +46,21 @@ def _scorecard(model: Scorecard, source: str) -> str:
             if whens := [f"WHEN {test(rule.conditions)} THEN {n}" for test, n in sides if n]:
                 terms.append("CASE " + "\n           ".join(whens) + " ELSE 0 END")
         totals.append(_chain("\n    + ", terms) + f"\n    AS {name}")
-    # The first class that no later one beats: a tie goes to the earlier class.
-    *labels, last = map(_literal, model.target.classes)
-    leads = [
-        _chain(" AND ", [f"{name} >= {later}" for later in names[position:]])
-        for position, name in enumerate(names[:-1], 1)
-    ]
-    case = _case(list(zip(leads, labels, strict=True)), last)
+    if model.costs:
+        decided = (f"({tests.holds(body)}) OR {tests.fails(body)}" for body in model.bodies)
+        terms = ["0", *(f"CASE WHEN {test} THEN 0 ELSE 1 END" for test in decided)]
+        totals.append(_chain("\n    + ", terms) + "\n    AS prediction_undecided")
+        branches = [
+            (f"prediction_undecided = {n} AND {names[1]} - {names[0]} <= {limit}", choice)
+            for n, limit, choice in lead_ranges(model)
+        ]
+    else:  # the first class that no later one beats: a tie goes to the earlier class
+        branches = [
+            (_chain(" AND ", [f"{name} >= {later}" for later in names[label + 1 :]]), label)
+            for label, name in enumerate(names)
+        ]
+    *results, (_, last) = ((test, _decision(model, choice)) for test, choice in branches)
+    case = _case(results, last)
     scored = ",\n    ".join(["SELECT t.*", *totals])
     inner = f"(\n  {scored}\n  FROM {source}\n) AS scored"
     return f"SELECT scored.*,\n  {case} AS prediction\nFROM {inner}"
@@ -91,6 +96,10 @@ class _Tests:
         cell = f"CAST(t.{_name(name)} AS TEXT)"
         cell = f"LOWER(TRIM({cell}))" if self._spellings(name).loose else cell
         return f"{cell} IN ({', '.join(map(_literal, texts))})" if texts else "FALSE"
+
+
+def _decision(model: Model, choice: int) -> str:
+    return "NULL" if choice == REJECTED else _literal(model.target.classes[choice])
 
 
 def _case(branches: Sequence[tuple[str, str]], default: str) -> str:

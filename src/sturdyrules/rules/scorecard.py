@@ -65,9 +65,12 @@ class Scorecard(Model, frozen=True, kw_only=True):
 
     def weigh(self, table: Table) -> tuple[Floats, Flags]:
         totals, undecided = self.tally(table)
+        return self.probabilities(totals, undecided), undecided < len(self.rules)
+
+    def probabilities(self, totals: Ints, undecided: Ints) -> Floats:
         doubling = self.doubling + self.doubling_step * undecided
         odds = np.exp2((totals - totals.max(axis=0)) / doubling)
-        return (odds / odds.sum(axis=0)).T, undecided < len(self.rules)
+        return (odds / odds.sum(axis=0)).T
 
     def reasons(self, table: Table) -> dict[str, Sequence[Any]]:
         holds, fails = (unpack(bits, len(table)) for bits in self.matcher.match(table))

@@ -18,7 +18,9 @@ def open_workbook(path: Path, options: Options, expected: Collection[str]) -> So
     try:
         with CalamineWorkbook.from_path(path) as book:
             name, notes = _choose_sheet(path, book, options.sheet, expected)
-            page = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            page = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
     except CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
     lines = [line for line, row in enumerate(page, 1) if any(as_text(c).strip() for c in row)]
@@ -47,7 +49,7 @@ def _choose_sheet(
         return names[0], []
 
     def merit(name: str) -> tuple[bool, int]:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         top = [as_text(cell) for row in sheet.to_python(nrows=20) for cell in row]
         return max(match(top, tuple(expected)), default=-1) >= 0, sheet.height * sheet.width
 
