@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 
 class Caution(NamedTuple):
     shrinkage: float  # the L2 penalty on points, as log-odds
@@ -13,10 +15,14 @@ class Caution(NamedTuple):
     blur: float  # how far numbers are moved, in a table of 200 rows
 
 
-BOLD = Caution(0.45, 0.035, 1.2, 0.21, 0.19, 0.7, 0.1)  # for classes that follow clean rules
-WARY = Caution(5.0, 0.18, 2.2, 0.03, 0.3, 0.72, 0.24)  # for classes that are largely chance
+# By the share of their gain in training that later rules keep on unseen rows.
+WARY = Caution(8.0, 0.25, 2.2, 0.02, 0.33, 0.74, 0.28)  # the classes are largely chance
+USUAL = Caution(0.4, 0.03, 1.1, 0.13, 0.25, 0.71, 0.08)
+BOLD = Caution(0.25, 0.03, 1.1, 0.28, 0.16, 0.67, 0.08)  # they follow exact rules
+KEPT = -1.0, 0.35, 0.8
 
 
-def caution_at(level: float) -> Caution:
-    """Go from BOLD at 0 to WARY at 1, and beyond, by equal ratios."""
-    return Caution(*(bold * (wary / bold) ** level for bold, wary in zip(BOLD, WARY, strict=True)))
+def caution_for(share_kept: float) -> Caution:
+    """Go between the three settings by equal ratios."""
+    settings = np.log([WARY, USUAL, BOLD]).T
+    return Caution(*(float(np.exp(np.interp(share_kept, KEPT, values))) for values in settings))

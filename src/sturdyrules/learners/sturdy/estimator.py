@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 from sturdyrules.arrays import Floats
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.learners.base import RuleLearner, check_number
-from sturdyrules.learners.sturdy.caution import caution_at
+from sturdyrules.learners.sturdy.caution import BOLD
 from sturdyrules.learners.sturdy.copies import Copier
 from sturdyrules.learners.sturdy.finish import finish
 from sturdyrules.learners.sturdy.pool import make_pool
@@ -83,7 +83,7 @@ class SturdyRulesClassifier(RuleLearner):
         with mapper(self.n_jobs, worthwhile=len(examples) >= THREADED_ROWS) as map:
             pool = make_pool(examples, weights, class_weights, map)
             gaps = rates, np.array(informative, np.int64)
-            copier = Copier(pool, caution_at(0.1), *gaps, rng, rng.spawn(len(rates)), map)
+            copier = Copier(pool, BOLD, *gaps, rng, rng.spawn(len(rates)), map)
             return finish(tried_search(copier, int(self.max_conditions)).run(), examples)
 
     def _informative(self, schema: Schema) -> list[int]:

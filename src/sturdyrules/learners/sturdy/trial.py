@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sturdyrules.learners.sturdy.caution import caution_at
+from sturdyrules.learners.sturdy.caution import caution_for
 from sturdyrules.learners.sturdy.copies import Copier
 from sturdyrules.learners.sturdy.search import Search
 
@@ -17,9 +17,7 @@ N_FOLDS = 3
 ENOUGH_ROWS = 600  # no more folds are tried once so many rows have been held back
 FIRST_RULES, LATER_RULES = 0.2, 0.8  # as shares of the budget
 DOUBT = 3.0  # the log loss that later rules must save before they get any credit
-CLEAN, NOISY = 0.3, -0.8  # the shares of the gain kept that call for caution 0 and 1
-MOST_CAUTION = 1.2
-START_AGAIN = 0.5  # above this caution, the trial's bold rules would only be in the way
+START_AGAIN = -0.25  # if less is kept, the trial's rules would only be in the way
 
 
 def tried_search(copier: Copier, max_conditions: int) -> Search:
@@ -42,9 +40,8 @@ def tried_search(copier: Copier, max_conditions: int) -> Search:
         if (n_held := n_held + judge.pool.evidence) >= ENOUGH_ROWS:
             break
     share_kept = (kept - DOUBT) / (max(promised, 0) + DOUBT)
-    level = min(max((CLEAN - share_kept) / (CLEAN - NOISY), 0), MOST_CAUTION)
-    copier = replace(copier, caution=caution_at(level))
-    if level > START_AGAIN:
+    copier = replace(copier, caution=caution_for(share_kept))
+    if share_kept < START_AGAIN:
         return Search(copier, budget)
     search.use(copier)
     return search
