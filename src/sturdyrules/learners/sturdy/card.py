@@ -64,8 +64,7 @@ class Card:
             seen.take(kept, chances),
             np.empty((len(used), len(kept)), np.uint8),
         )
-        for column in np.flatnonzero(used):
-            seen_codes[column].take(kept, out=self.codes[column])
+        list(copier.map(lambda j: seen_codes[j].take(kept, out=self.codes[j]), used.nonzero()[0]))
         copier.fill(self.codes, self.copies, ~used)
         self._by_copy = self.codes.T.copy()
         states, self.fit = self.apply(self.copies, self.codes, len(self.bodies))
@@ -76,7 +75,7 @@ class Card:
         copier, slots = self.copier, self._with_base
         fit = Fit.blank(copies, copier.band_scales, copier.pool.n_classes, self.evidence)
         states = np.empty((max(n_slots, slots[-1] + 1), len(copies.rows)), np.int8)
-        decide(self.bodies, slots, codes, copier.numeric, states)
+        self._decide(slots, codes, states)
         points = self.points[: len(states)]
         list(copier.map(lambda band: award(fit, states, points, band), range(N_BANDS)))
         normalize(fit)
@@ -96,7 +95,7 @@ class Card:
         """Put rules, as yet without points, in free slots, and return those."""
         free = np.flatnonzero(self.bodies[:, 0, COLUMN] == UNUSED)[BASE + 1 :][: len(bodies)]
         self.bodies[free] = bodies
-        decide(self.bodies, free, self.codes, self.copier.numeric, self.rules.states)
+        self._decide(free, self.codes, self.rules.states)
         return free
 
     def remove(self, slots: Ints) -> None:
@@ -114,6 +113,11 @@ class Card:
 
     def tidy(self) -> None:
         self.bodies[~self.points.any(axis=(1, 2))] = UNUSED
+
+    def _decide(self, slots: Ints, codes: Bytes, states: States) -> None:
+        parts = np.array_split(slots, 4)  # for threads to share
+        given = codes, self.copier.numeric, states
+        list(self.copier.map(lambda part: decide(self.bodies, part, *given), parts))
 
     @property
     def _with_base(self) -> Ints:

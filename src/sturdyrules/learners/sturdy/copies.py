@@ -24,7 +24,7 @@ Labels = NDArray[np.int32]
 
 
 class Copies(NamedTuple):
-    """What is settled for each copy before its cells are made. They are in order of band."""
+    """What is settled for each copy before its cells are made. They go by band, then class."""
 
     rows: Rows
     mates: Rows  # 2 x copies: further rows of the same class
@@ -80,7 +80,9 @@ class Copier:
         pool, rng = self.pool, self.rng
         sizes = np.full(N_BANDS, int(count * (1 - self.caution.whole_share) / (N_BANDS - 1)))
         sizes[0] = count - sizes[1:].sum()
-        rows = np.concatenate([spread(pool.appeal, size, rng.random()) for size in sizes])
+        appeal, offsets = pool.appeal, rng.random(N_BANDS).tolist()
+        picks = self.map(lambda band: spread(appeal, sizes[band], offsets[band]), range(N_BANDS))
+        rows = np.concatenate(list(picks))
         bands = np.repeat(np.arange(N_BANDS, dtype=np.uint8), sizes)
         luck = rng.bit_generator.random_raw(count)
         labels, mates, hidden = _settle(

@@ -28,19 +28,21 @@ class Fit(NamedTuple):
     total: Singles
     labels: Labels
     weights: Singles
-    starts: Ints  # of each band of copies, and the end of the last
+    starts: Ints  # bands x (classes + 1): where each class's copies begin in each band
     scales: Floats  # what a point counts for in each band
     unit: float  # real rows for each unit of weight
     first: int  # the first class to get points: of two classes, one is enough
 
     @classmethod
     def blank(cls, copies: Copies, scales: Floats, n_classes: int, evidence: float) -> "Fit":
+        runs = copies.bands * np.int32(n_classes) + copies.labels
+        firsts = np.arange(len(scales))[:, None] * n_classes + np.arange(n_classes + 1)
         return cls(
             np.ones((n_classes, len(copies.labels)), np.float32),
             np.full(len(copies.labels), n_classes, np.float32),
             copies.labels,
             (copies.weights * WHOLE).astype(np.float32),
-            np.searchsorted(copies.bands, np.arange(len(scales) + 1, dtype=np.uint8)),
+            np.searchsorted(runs, firsts.astype(runs.dtype)),
             scales,
             evidence / WHOLE,
             int(n_classes == 2),
@@ -137,12 +139,18 @@ def adopt(
 def _appraise(fit: Fit, rules: Rules, slot: int, prices: Prices, promise: Floats) -> float:
     """Note a new rule's leanings, and return its gain. `promise` gets that class by class."""
     states, leanings = rules.states[slot], rules.leanings[slot]
-    weights = np.zeros((3, len(leanings)))
-    for i in range(len(states)):
-        weights[np.uint8(states[i] + 1), np.uint32(fit.labels[i])] += fit.weights[i]
-    all_false, all_true = weights[0].sum(), weights[2].sum()
+    true, false = np.zeros(len(leanings)), np.zeros(len(leanings))
+    for band, label in np.ndindex(len(fit.starts), len(leanings)):
+        run = slice(fit.starts[band, label], fit.starts[band, label + 1])
+        own, weights = states[run], fit.weights[run]
+        a = b = np.int32(0)
+        for i in range(len(own)):
+            a = np.int32(a + (np.int32(weights[i]) & np.int32(-(own[i] > 0))))
+            b = np.int32(b + (np.int32(weights[i]) & np.int32(-(own[i] < 0))))
+        true[label], false[label] = true[label] + a, false[label] + b
+    all_true, all_false = true.sum(), false.sum()
     for label in range(fit.first, len(leanings)):
-        leanings[label] = weights[2, label] * all_false - weights[0, label] * all_true
+        leanings[label] = true[label] * all_false - false[label] * all_true
         promise[label] = 0
         for side, moments in enumerate(_moments(fit, states, label)):
             value, gain = _step(moments, 0.0, prices.shrinkage)
@@ -227,7 +235,7 @@ def _moments(fit: Fit, all_states: States, label: int) -> tuple[Moments, Moments
     """Sum the moments of a class's points where a rule is true, and where it is false."""
     true_slope = true_curvature = false_slope = false_curvature = 0.0
     for band, scale in enumerate(fit.scales):
-        part = slice(fit.starts[band], fit.starts[band + 1])
+        part = slice(fit.starts[band, 0], fit.starts[band, -1])
         states, odds, total = all_states[part], fit.odds[label, part], fit.total[part]
         labels, weights = fit.labels[part], fit.weights[part]
         a = b = c = d = np.int32(0)
@@ -248,7 +256,7 @@ def _moments(fit: Fit, all_states: States, label: int) -> tuple[Moments, Moments
 
 @kernel
 def _shift(fit: Fit, all_states: States, label: int, points: Floats, band: int) -> None:
-    part, scale = slice(fit.starts[band], fit.starts[band + 1]), fit.scales[band]
+    part, scale = slice(fit.starts[band, 0], fit.starts[band, -1]), fit.scales[band]
     states, odds, total = all_states[part], fit.odds[label, part], fit.total[part]
     up, down = np.float32(np.exp(points[0] * scale)), np.float32(np.exp(points[1] * scale))
     for i in range(len(states)):
@@ -282,7 +290,7 @@ def sample_residuals(fit: Fit, count: int, offset: float) -> tuple[Ints, Ints, P
             running += chances[i]
         for pick in range(n, running >> 16):
             i = copies[pick]
-            while i >= fit.starts[band + 1]:
+            while i >= fit.starts[band, -1]:
                 band += 1
             probability, scale = fit.odds[place + fit.first, i] / total[i], fit.scales[band]
             curvature = weights[i] * probability * (1 - probability)

@@ -101,12 +101,17 @@ def make_pool(examples: Examples, row_weights: Floats, class_weights: Floats, ma
     return Pool(codes, labels, weights, counts, evidence, examples.n_classes, numeric, marks)
 
 
+@kernel
 def spread(chances: Floats, count: int, offset: float) -> Ints:
     """Pick positions in proportion to their chances, evenly rather than independently."""
-    running = np.cumsum(chances)
-    ends = np.minimum(running * (count / running[-1]) + offset, count).astype(np.int64)
-    ends[-1] = count
-    return np.repeat(np.arange(len(chances)), np.diff(ends, prepend=0))
+    picks = np.zeros(count + 1, np.int64)
+    rate, running = count / chances.sum(), offset
+    for position in range(len(chances) - 1):  # mark where the picks of the next position start
+        running += chances[position] * rate
+        picks[min(int(running), count)] = position + 1
+    for i in range(1, count):
+        picks[i] = max(picks[i], picks[i - 1])
+    return picks[:count]
 
 
 def _appeal(labels: Ints, weights: Floats) -> Floats:
@@ -128,12 +133,13 @@ def _distinct(examples: Examples, weights: Floats, map: Mapper) -> tuple[Ints, F
 
 def _cuts(values: Floats) -> Floats:
     """Take the roundest number between each quantile and the next."""
-    ordered = np.sort(values[~np.isnan(values)])
-    steps = np.unique(ordered)
+    steps, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(steps) > MAX_CUTS + 1:
         # A value that fills many quantiles, as zero often does, would leave few for the others.
-        ranks = np.linspace(0, len(ordered) - 1, MAX_CUTS + 1).astype(np.int64)
-        steps = np.unique(ordered[ranks])
+        running = np.cumsum(np.minimum(counts, counts.sum() // MAX_CUTS))
+        steps = np.unique(
+            steps[np.searchsorted(running, np.linspace(1, running[-1], MAX_CUTS + 1))]
+        )
     return np.array(list(map(tidy_cut, steps[:-1].tolist(), steps[1:].tolist())), np.float64)
 
 

@@ -19,7 +19,7 @@ from sturdyrules.learners.sturdy.splits import (
 )
 
 POINTS_PER_CONDITION = 4
-COPIES, MOST_COPIES = 5000, 60_000  # to fit at a time; more than the first only for large tables
+COPIES, MOST_COPIES = 5000, 25_000  # to fit at a time; more than the first only for large tables
 SEEN = 5  # copies looked at for each one kept
 RESIDUALS = 0.8  # sampled to find conditions by, for each copy
 LAST_DRAW = 3.5  # times as many copies, since it settles the points
@@ -46,7 +46,8 @@ class Search:
     def use(self, copier: Copier) -> None:
         """Take the rows and the caution for the draws to come."""
         card, pool, caution = self.card, copier.pool, copier.caution
-        self.n_copies = int(min(max(COPIES, pool.evidence / 8), 40 * pool.evidence, MOST_COPIES))
+        self.n_copies = int(min(max(COPIES, pool.evidence / 6), 40 * pool.evidence, MOST_COPIES))
+        self.effort = 3 if self.n_copies == MOST_COPIES else 1  # a huge table: look further instead
         card.copier, card.evidence = copier, min(pool.evidence, 2 * self.n_copies)
         card.shrinkage = caution.shrinkage / np.sqrt(pool.n_classes - 1)
         price = caution.condition_price * max(1, card.evidence / PRICED_ROWS)
@@ -65,7 +66,7 @@ class Search:
 
     def redraw(self, scale: float = 1.0) -> None:
         n_kept = int(self.n_copies * scale)
-        self.card.redraw(n_kept * SEEN, n_kept)
+        self.card.redraw(n_kept * SEEN * self.effort, n_kept)
         self.card.refit()
         self.card.refit()
 
@@ -102,7 +103,7 @@ class Search:
         fresh = singles[np.argsort(-gains, kind="stable")[:NEW_STEMS], 0].repeat(2, axis=0)
         fresh[::2, NEGATED] ^= 1
         in_use = card.bodies[card.bodies[:, :, COLUMN] != UNUSED]
-        old = in_use[rng.permutation(len(in_use))[:OLD_STEMS]]
+        old = in_use[rng.permutation(len(in_use))[: OLD_STEMS * self.effort]]
         old[:, NEGATED] = rng.integers(2, size=len(old))
         stems = blank_bodies(len(fresh) + len(old))
         stems[:, 0] = np.concatenate([fresh, old])
