@@ -16,9 +16,9 @@ class Caution(NamedTuple):
 
 
 # By the share of their gain in training that later rules keep on unseen rows.
-WARY = Caution(8.0, 0.25, 2.2, 0.02, 0.33, 0.74, 0.28)  # the classes are largely chance
-USUAL = Caution(0.4, 0.03, 1.1, 0.13, 0.25, 0.71, 0.08)
-BOLD = Caution(0.25, 0.03, 1.1, 0.28, 0.16, 0.67, 0.08)  # they follow exact rules
+WARY = Caution(8.0, 0.2, 2.2, 0.02, 0.38, 0.68, 0.28)  # the classes are largely chance
+USUAL = Caution(0.4, 0.03, 1.1, 0.04, 0.36, 0.64, 0.08)
+BOLD = Caution(0.25, 0.03, 1.1, 0.2, 0.22, 0.64, 0.08)  # they follow exact rules
 KEPT = -1.0, 0.35, 0.8
 
 

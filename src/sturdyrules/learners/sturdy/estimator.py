@@ -32,7 +32,7 @@ class SturdyRulesClassifier(RuleLearner):
     max_conditions : the most conditions in all rules together. There are at most four non-zero
         points for each.
     missing_rates : how often columns will be missing in use, as {column: share}, with 0 for
-        never; or one share for all. Columns not named are prepared for anything up to 70%.
+        never; or one share for all. Columns not named are prepared for anything up to two thirds.
     informative_gaps : the columns in which a gap says something about the class, so that rules
         may test for it. In all others a gap is kept from carrying any signal.
     class_weight : {class: weight}, or "balanced" to make all classes weigh the same.

@@ -29,7 +29,7 @@ OFFERED = 32
 NEW_STEMS, OLD_STEMS = 2, 8
 NOVELTY = 0.3  # how far a rule must differ from each other one, as a share of its smaller side
 PRICED_ROWS = 700  # beyond so many, a condition must be worth a fixed amount a row
-SLACK = 0.01  # the log loss given up at the end for a shorter card, for each condition allowed
+SLACK = 0.003  # the log loss given up at the end for a shorter card, for each condition allowed
 
 
 class Search:
