@@ -39,7 +39,7 @@ rule all:
 
 
 onstart:
-    study.start()
+    study.start(workflow.cores)
 
 
 onsuccess:

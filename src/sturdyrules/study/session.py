@@ -1,13 +1,14 @@
 """One run of the workflow: the object that the Snakemake rules talk to."""
 
 import fcntl
-import gc
 import os
 import shutil
 import threading
 import traceback
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +16,7 @@ from typing import Any
 
 from sturdyrules.errors import InputError
 from sturdyrules.registry import resolve
+from sturdyrules.study import speed
 from sturdyrules.study.config import parse_config
 from sturdyrules.study.console import Console, JobFailed
 from sturdyrules.study.plan import Plan
@@ -24,10 +26,7 @@ from sturdyrules.study.stages.run_slice import INSIDE
 
 class Study(Plan):
     def __init__(self, given: Mapping[str, Any]) -> None:
-        # Jobs are the unit of parallel work; threads within them would only compete.
-        os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-        # The job graph is a million long-lived objects, which the collector would keep rescanning.
-        gc.set_threshold(100_000, 10, 20)
+        speed.prepare_process()
         self._console = Console()
         self.given = dict(given)
         try:
@@ -43,10 +42,14 @@ class Study(Plan):
         self._adopted = self._imported = False
         self._failures: set[str] = set()
         self._findings: list[str] = []
+        self._workers: Executor | None = None
 
-    def start(self) -> None:
+    def start(self, cores: int) -> None:
         """Claim the results folder and take over the terminal."""
         self._console.in_charge = True
+        speed.spare_scheduler()
+        n_splits = len(self.config.datasets) * len(self.config.splits)
+        self._workers = speed.start_workers(cores, n_splits)
         try:
             Path(self.results).mkdir(parents=True, exist_ok=True)
             if INSIDE not in os.environ:
@@ -61,7 +64,13 @@ class Study(Plan):
         chosen = self._by_path[recipe]
         try:
             self._adopt()  # under another workflow, nobody has called `start`
-            if finding := self._import(chosen).run(**arguments, **chosen.settings):
+            work = partial(self._import(chosen).run, **arguments, **chosen.settings)
+            if (
+                self._workers
+                and wildcards.get("baseline", wildcards.get("model")) in self.baselines
+            ):
+                self._workers.submit(work).result()
+            elif finding := work():
                 self._findings.append(finding)
         except Exception as error:
             self._report(chosen.stage, dict(wildcards), error)
