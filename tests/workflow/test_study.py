@@ -5,6 +5,7 @@ import pytest
 from projects import METRICS, SMALL, jobs
 
 from sturdyrules import CRAClassifier, load
+from sturdyrules.cli import main
 from sturdyrules.study.storage import read_examples
 
 
@@ -115,3 +116,24 @@ rule count:
     assert fresh.read("inner/metrics.csv") == first_run.read()
     assert int(fresh.read("count.txt")) == 15
     assert jobs(fresh.run(*command)) == {}
+
+
+def test_the_final_model_reads_gaps_as_the_study_did(fresh, capsys):
+    fresh.configure(datasets={"flowers": {"source": "flowers.csv", "unknown": ["99"]}})
+    fresh.run(model := "results/flowers/model.json")
+    names = fresh.read("flowers.csv").decode().splitlines()[0]
+    (rows := fresh.folder / "new.csv").write_text(f"{names}\n5,3,99,99,a\n5,3,,,a\n5,3,98,98,a\n")
+    assert main(["predict", str(fresh.folder / model), str(rows)]) == 0
+    marked, empty, large = (
+        line.split(",")[5:] for line in capsys.readouterr().out.splitlines()[1:]
+    )
+    assert marked == empty != large
+
+
+def test_worker_processes_change_no_result(fresh):
+    fresh.configure(methods=["tree", "prism"], seeds=list(range(8)))
+    fresh.run(METRICS, cores=1)
+    alone = fresh.read()
+    fresh.clear()
+    fresh.run(METRICS, cores=8)
+    assert fresh.read() == alone

@@ -7,8 +7,8 @@ from typing import Any
 
 from sturdyrules.commands.console import check_output, output, progress
 from sturdyrules.commands.estimate import estimate
-from sturdyrules.commands.habits import TAKES_DISTRIBUTIONS, Habits, remember
 from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.export.habits import TAKES_DISTRIBUTIONS, Habits, remember
 from sturdyrules.export.model_file import Saved, write_model
 from sturdyrules.learners.base import RuleLearner
 from sturdyrules.registry import LEARNERS, resolve

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from sturdyrules.commands.console import check_output, output, progress
-from sturdyrules.commands.habits import TAKES_DISTRIBUTIONS, recall
 from sturdyrules.commands.writing import table_writer
 from sturdyrules.errors import InputError
+from sturdyrules.export.habits import TAKES_DISTRIBUTIONS, recall
 from sturdyrules.export.model_file import read_model
 from sturdyrules.rules.costs import REJECTED
 from sturdyrules.rules.model import Model

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sturdyrules.export.habits import Habits
 from sturdyrules.study.stages import fit
 from sturdyrules.study.storage import read_json
 
@@ -14,4 +15,6 @@ def run(
     method = methods[best["method"]]
     given = study["config"]["datasets"][dataset]
     pricing = {key: given[key] for key in ("costs", "reject_cost") if given[key] is not None}
-    fit.run(table, model, text, method["learner"], method["settings"] | best["settings"] | pricing)
+    settings = method["settings"] | best["settings"] | pricing
+    habits = Habits(given["unknown"], given["columns"])
+    fit.run(table, model, text, method["learner"], settings, habits)
