@@ -1,4 +1,4 @@
-"""What a model file remembers of the training file, so that `predict` reads new rows the same way."""
+"""What a model file remembers of the training file, so that new rows are read the same way."""
 
 from pathlib import Path
 
