@@ -18,6 +18,12 @@ from sturdyrules.study.home import SNAKEFILE
 
 
 include: SNAKEFILE
+
+
+rule study:
+    default_target: True
+    input:
+        rules.all.input,
 """
 
 
