@@ -39,7 +39,7 @@ rule all:
 
 
 onstart:
-    study.start(workflow.cores)
+    study.start(cores=1 if workflow.non_local_exec else workflow.cores)
 
 
 onsuccess:
