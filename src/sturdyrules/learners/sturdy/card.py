@@ -60,10 +60,8 @@ class Card:
         chances = np.minimum(chances * (n_kept / chances.sum()), 1)
         kept = spread(chances, int(chances.sum()), copier.rng.random())
 
-        self.copies, self.codes = (
-            seen.take(kept, chances),
-            np.empty((len(used), len(kept)), np.uint8),
-        )
+        self.copies = seen.take(kept, chances)
+        self.codes = np.empty((len(used), len(kept)), np.uint8)
         list(copier.map(lambda j: seen_codes[j].take(kept, out=self.codes[j]), used.nonzero()[0]))
         copier.fill(self.codes, self.copies, ~used)
         self._by_copy = self.codes.T.copy()

@@ -21,6 +21,7 @@ from sturdyrules.learners.sturdy.splits import (
 POINTS_PER_CONDITION = 4
 COPIES, MOST_COPIES = 5000, 25_000  # to fit at a time; more than the first only for large tables
 SEEN = 5  # copies looked at for each one kept
+MOST_ODDS = 50_000_000  # copies x classes, to bound memory
 RESIDUALS = 0.8  # sampled to find conditions by, for each copy
 LAST_DRAW = 3.5  # times as many copies, since it settles the points
 OVERSHOOT = 1.2
@@ -66,7 +67,8 @@ class Search:
 
     def redraw(self, scale: float = 1.0) -> None:
         n_kept = int(self.n_copies * scale)
-        self.card.redraw(n_kept * SEEN * self.effort, n_kept)
+        room = max(n_kept, MOST_ODDS // self.card.copier.pool.n_classes)
+        self.card.redraw(min(n_kept * SEEN * self.effort, room), n_kept)
         self.card.refit()
         self.card.refit()
 
