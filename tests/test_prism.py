@@ -109,3 +109,9 @@ def test_kernel_agrees_with_the_pseudocode_on_noisy_rows_with_gaps(seed):
 def test_too_many_rows_are_refused():
     with pytest.raises(InputError, match="at most 1,000,000 rows"):
         PrismClassifier().fit(np.zeros((1_000_001, 1)), np.arange(1_000_001) % 2)
+
+
+def test_too_many_categories_are_refused():
+    X = pd.DataFrame({"name": [f"n{i}" for i in range(5001)]})
+    with pytest.raises(ValueError, match='"name" has 5,001 categories'):
+        PrismClassifier().fit(X, [0, 1] * 2500 + [0])

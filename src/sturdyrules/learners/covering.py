@@ -8,8 +8,10 @@ from sturdyrules.kernels import kernel
 from sturdyrules.rules.conditions import bin_condition
 from sturdyrules.rules.rule_list import Rule
 from sturdyrules.tables.binning import Binning
+from sturdyrules.tables.table import Table
 
 MAX_ROWS = 1_000_000
+MAX_CATEGORIES = 5000  # in one column
 
 # An "item" is one value of one column, numbered in column order, then value order. A tally keeps
 # two counts in one integer, rows in the low half and rows of the wanted class in the high half.
@@ -18,12 +20,18 @@ ROWS = POSITIVE - 1
 KEPT_TALLIES = 1 << 22
 
 
-def check_size(n_rows: int) -> None:
-    if n_rows > MAX_ROWS:
+def check_size(table: Table) -> None:
+    if (n_rows := len(table)) > MAX_ROWS:
         raise InputError(
             f"PRISM and CRA take at most {MAX_ROWS:,} rows, not {n_rows:,}: their time can grow "
             "as the square of the rows. Use a sample, or the sturdy learner"
         )
+    for column in table.schema.columns:
+        if len(column.code_of) > MAX_CATEGORIES:
+            raise InputError(
+                f'"{column.name}" has {len(column.code_of):,} categories, and PRISM and CRA take '
+                f"at most {MAX_CATEGORIES:,}. Leave it out, or use the sturdy learner"
+            )
 
 
 def rules_by_cluster(

@@ -66,7 +66,7 @@ class CRAClassifier(RuleLearner):
         check_number("n_bins", self.n_bins, 2, whole=True)
         if self.n_clusters != "auto":
             check_number("n_clusters", self.n_clusters, 1, whole=True)
-        check_size(len(examples))
+        check_size(examples)
         k = self._choose_k(examples) if self.n_clusters == "auto" else int(self.n_clusters)
         (model,) = self._models(examples, [k])
         if self.n_clusters not in ("auto", model.n_clusters):

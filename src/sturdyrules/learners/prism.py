@@ -39,7 +39,7 @@ class PrismClassifier(RuleLearner):
     def _learn(self, examples: Examples) -> RuleList:
         check_choice("strategy", self.strategy, get_args(Strategy))
         check_number("n_bins", self.n_bins, 2, whole=True)
-        check_size(len(examples))
+        check_size(examples)
         binning = learn_binning(examples, self.discretizer, self.n_bins)
         rules = prism_rules(binning, binning.codes(examples), examples.labels)
         return merge([rules], examples, self.strategy)

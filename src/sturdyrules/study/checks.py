@@ -52,7 +52,7 @@ def check_table(plan: Plan, name: str, examples: Examples) -> None:
         for column in [*mask.columns, *filter(None, [mask.depends_on])]:
             find_column(examples.schema, column)
     if any(method.learner in ("prism", "cra") for method in config.methods):
-        check_size(len(examples))
+        check_size(examples)
     distinct = distinct_training_rows(config, examples)
     if plan.grid and distinct < max(config.k):
         raise InputError(
