@@ -150,7 +150,7 @@ def _factorize(cells: "pd.Series[Any]") -> tuple[Any, list[str]]:
     """Return a code for each cell, -1 where it is empty, and the text of each code."""
     if isinstance(array := cells.array, pd.Categorical):
         codes, found = array.codes.astype(np.intp), array.categories
-        if len(found) <= len(codes):  # else spelling every category costs more than the rows
+        if len(found) <= len(codes) + 200:  # else spelling them all costs more than factorizing
             return codes, [as_text(value) for value in found.tolist()]
     if cells.dtype == object and infer_dtype(cells).startswith("mixed"):
         array = cells.map(as_text, na_action="ignore").array  # True and 1 would hash alike
