@@ -11,7 +11,7 @@ _PUBLIC = {
         *(learner.estimator for learner in LEARNERS.values()),
         "errors.InputError",
         "learners.base.load",
-        "tables.reading.read_table",
+        "io.read_table",
     ]
 }
 __all__ = list(_PUBLIC)

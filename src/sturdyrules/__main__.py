@@ -1,5 +1,5 @@
 """`python -m sturdyrules`."""
 
-from sturdyrules.cli import main
+from sturdyrules.cli.parser import main
 
 raise SystemExit(main())

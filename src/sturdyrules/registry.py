@@ -14,12 +14,12 @@ class Learner(NamedTuple):
 
 
 LEARNERS = {
-    "sturdy": Learner("learners.sturdy.SturdyRulesClassifier", "rules.scorecard.Scorecard"),
-    "prism": Learner("learners.prism.PrismClassifier", "rules.rule_list.RuleList"),
-    "cra": Learner("learners.cra.CRAClassifier", "rules.rule_list.RuleList"),
-    "cpar": Learner("learners.cpar.CPARClassifier", "rules.rule_vote.RuleVote"),
-    "mcpar": Learner("learners.cpar.MCPARClassifier", "rules.rule_vote.RuleVote"),
-    "prodtu": Learner("learners.prodtu.ProDTUClassifier", "rules.tree.Tree"),
+    "sturdy": Learner("learners.sturdy.SturdyRulesClassifier", "models.scorecard.Scorecard"),
+    "prism": Learner("learners.prism.estimator.PrismClassifier", "models.rule_list.RuleList"),
+    "cra": Learner("learners.prism.cra.CRAClassifier", "models.rule_list.RuleList"),
+    "cpar": Learner("learners.cpar.estimator.CPARClassifier", "models.rule_vote.RuleVote"),
+    "mcpar": Learner("learners.cpar.estimator.MCPARClassifier", "models.rule_vote.RuleVote"),
+    "prodtu": Learner("learners.prodtu.estimator.ProDTUClassifier", "models.tree.Tree"),
 }
 
 

@@ -5,7 +5,7 @@ import pytest
 from projects import METRICS, SMALL, jobs
 
 from sturdyrules import CRAClassifier, load
-from sturdyrules.cli import main
+from sturdyrules.cli.parser import main
 from sturdyrules.study.storage import read_examples
 
 

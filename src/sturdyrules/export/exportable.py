@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from sturdyrules.errors import InputError
-from sturdyrules.rules.conditions import OneOf
-from sturdyrules.rules.model import Model
-from sturdyrules.rules.rule_list import RuleList
-from sturdyrules.rules.scorecard import Scorecard
+from sturdyrules.models.conditions import OneOf
+from sturdyrules.models.model import Model
+from sturdyrules.models.rule_list import RuleList
+from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.tables.names import fold
 from sturdyrules.tables.table import Column, Schema
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from sturdyrules.errors import InputError
-from sturdyrules.export.model_file import Saved
+from sturdyrules.models.model_file import Saved
 
 KEY = "reading"  # among the settings of a model file
 TAKES_DISTRIBUTIONS = {"prodtu"}  # the other learners get the means of uncertain cells

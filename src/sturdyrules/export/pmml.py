@@ -11,11 +11,11 @@ from xml.etree.ElementTree import Element, indent, tostring
 
 from sturdyrules.errors import InputError
 from sturdyrules.export.exportable import exportable, lead_ranges, list_choices, spellings_of
-from sturdyrules.rules.conditions import Body, Condition, Gap, Interval
-from sturdyrules.rules.costs import REJECTED
-from sturdyrules.rules.model import Model
-from sturdyrules.rules.rule_list import RuleList
-from sturdyrules.rules.scorecard import Scorecard
+from sturdyrules.models.conditions import Body, Condition, Gap, Interval
+from sturdyrules.models.costs import REJECTED
+from sturdyrules.models.model import Model
+from sturdyrules.models.rule_list import RuleList
+from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.tables.names import as_text
 
 _ESCAPED = re.compile(r"[&<>\r\n\t]|^ | $")

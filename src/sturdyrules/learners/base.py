@@ -15,11 +15,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from sturdyrules.arrays import Floats
 from sturdyrules.errors import InputError, did_you_mean
-from sturdyrules.export.model_file import Saved, read_model, write_model
 from sturdyrules.files import FilePath
+from sturdyrules.models.costs import CostsByName, make_costs
+from sturdyrules.models.model import Model
+from sturdyrules.models.model_file import Saved, read_model, write_model
 from sturdyrules.registry import LEARNERS, resolve
-from sturdyrules.rules.costs import CostsByName, make_costs
-from sturdyrules.rules.model import Model
 from sturdyrules.tables import frames
 from sturdyrules.tables.table import Examples, Table
 

@@ -7,11 +7,11 @@ from inspect import signature
 import numpy as np
 
 from sturdyrules.errors import InputError, did_you_mean
-from sturdyrules.learners.covering import check_size
+from sturdyrules.evaluation.masks import find_column
+from sturdyrules.learners.prism.covering import check_size
+from sturdyrules.models.costs import make_costs
 from sturdyrules.registry import LEARNERS, resolve
-from sturdyrules.rules.costs import make_costs
 from sturdyrules.study.config import COUNTED, Config
-from sturdyrules.study.masking import find_column
 from sturdyrules.study.plan import Plan
 from sturdyrules.study.stages.discretize import discretize
 from sturdyrules.study.stages.download import load

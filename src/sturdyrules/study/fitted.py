@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sturdyrules.export.model_file import read_model
-from sturdyrules.rules.model import Model, Prediction
+from sturdyrules.models.model import Model, Prediction
+from sturdyrules.models.model_file import read_model
 from sturdyrules.tables.table import Table
 
 

@@ -124,7 +124,7 @@ class Plan:
         add("gather", {}, data=config.model_dump(include={"methods", "k", "missing", "masks"}))
         add("summarize", {"config": config.model_dump()})
         for paper in ("mcpar", "prodtu"):
-            add(f"papers/{paper}", {}, [f"sturdyrules.study.reproduce_{paper}"])
+            add(f"papers/{paper}", {}, [f"sturdyrules.study.papers.{paper}"])
 
     def _add(
         self, name: str, settings: dict[str, Any], modules: Iterable[str] = (), data: Any = None

@@ -14,8 +14,8 @@ from sturdyrules.learners.sturdy.copies import Copier
 from sturdyrules.learners.sturdy.finish import finish
 from sturdyrules.learners.sturdy.pool import make_pool
 from sturdyrules.learners.sturdy.trial import tried_search
-from sturdyrules.rules.costs import CostsByName, find_class
-from sturdyrules.rules.scorecard import Scorecard
+from sturdyrules.models.costs import CostsByName, find_class
+from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.tables.names import as_text, match
 from sturdyrules.tables.table import Examples, Schema
 from sturdyrules.threads import mapper

@@ -9,9 +9,9 @@ from sturdyrules.learners.sturdy.card import Card
 from sturdyrules.learners.sturdy.copies import MISSING, Copier
 from sturdyrules.learners.sturdy.points import BASE
 from sturdyrules.learners.sturdy.splits import COLUMN, UNUSED
-from sturdyrules.rules.conditions import Body, Condition, Gap, Interval, OneOf, none_of
-from sturdyrules.rules.printout import ScoredRule
-from sturdyrules.rules.scorecard import Scorecard
+from sturdyrules.models.conditions import Body, Condition, Gap, Interval, OneOf, none_of
+from sturdyrules.models.printout import ScoredRule
+from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.tables.table import Examples, Schema
 
 LARGEST = 20  # about the most points that a rule gives

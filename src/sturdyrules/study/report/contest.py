@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from sturdyrules.study import statistics
+from sturdyrules.evaluation import statistics
 from sturdyrules.study.config import GRID
 from sturdyrules.study.report.palette import looks
 from sturdyrules.study.report.results import SPLIT, Results

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from sturdyrules.study import statistics
+from sturdyrules.evaluation import statistics
 from sturdyrules.study.config import GRID
 from sturdyrules.study.report import published
 from sturdyrules.study.report.contest import Contest

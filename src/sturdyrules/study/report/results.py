@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from sturdyrules.export.spreadsheet import inert
+from sturdyrules.io.spreadsheet import inert
 from sturdyrules.study.report import wording
 from sturdyrules.study.storage import read_json
 from sturdyrules.tables.names import as_text

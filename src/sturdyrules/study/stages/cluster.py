@@ -3,7 +3,7 @@
 import numpy as np
 
 from sturdyrules.files import atomic
-from sturdyrules.learners.clustering import Metric, divide
+from sturdyrules.learners.prism.clustering import Metric, divide
 from sturdyrules.study.storage import read_examples, read_json
 from sturdyrules.tables.binning import Binning
 

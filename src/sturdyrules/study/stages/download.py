@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 from zipfile import BadZipFile, ZipFile
 
 from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.io import read_training
 from sturdyrules.study.recipes import file_checksum
 from sturdyrules.study.storage import write_examples, write_json
-from sturdyrules.tables.reading import read_training
 from sturdyrules.tables.table import Examples
 from sturdyrules.tables.uncertain import to_examples
 

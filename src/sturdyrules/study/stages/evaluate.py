@@ -5,9 +5,9 @@ from typing import Any, get_args
 
 import numpy as np
 
-from sturdyrules.rules.costs import REJECTED, Costs, CostsByName, make_costs
-from sturdyrules.rules.model import Model, Prediction
-from sturdyrules.rules.rule_list import RuleList, Strategy
+from sturdyrules.models.costs import REJECTED, Costs, CostsByName, make_costs
+from sturdyrules.models.model import Model, Prediction
+from sturdyrules.models.rule_list import RuleList, Strategy
 from sturdyrules.study.fitted import identify, read_fitted
 from sturdyrules.study.storage import read_examples, write_lines
 from sturdyrules.tables.table import Examples

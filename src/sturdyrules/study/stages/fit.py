@@ -3,8 +3,8 @@
 from typing import Any
 
 from sturdyrules.export.habits import Habits, remember
-from sturdyrules.export.model_file import Saved, write_model
 from sturdyrules.files import write_text
+from sturdyrules.models.model_file import Saved, write_model
 from sturdyrules.registry import LEARNERS, resolve
 from sturdyrules.study.storage import read_examples
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sturdyrules.study.masking import hidden_cells
+from sturdyrules.evaluation.masks import hidden_cells
 from sturdyrules.study.storage import read_examples, write_examples
 
 

@@ -1,8 +1,8 @@
 """Pool the clusters' rules, and score each one on the whole training set."""
 
-from sturdyrules.export.model_file import Saved, write_model
 from sturdyrules.files import write_text
-from sturdyrules.rules.rule_list import Rule, merge
+from sturdyrules.models.model_file import Saved, write_model
+from sturdyrules.models.rule_list import Rule, merge
 from sturdyrules.study.storage import read_examples, read_lines
 
 

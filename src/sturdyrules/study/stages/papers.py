@@ -6,4 +6,4 @@ from typing import Any
 
 def run(step: str, arguments: list[Any]) -> str | None:
     module, _, function = step.partition(".")
-    return getattr(import_module(f"sturdyrules.study.reproduce_{module}"), function)(*arguments)
+    return getattr(import_module(f"sturdyrules.study.papers.{module}"), function)(*arguments)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from sturdyrules.export.spreadsheet import write_csv
 from sturdyrules.files import write_text
+from sturdyrules.io.spreadsheet import write_csv
 from sturdyrules.study.report import drawing
 from sturdyrules.study.report.contest import Contest
 from sturdyrules.study.report.page import compose, render

@@ -6,8 +6,8 @@ import numpy as np
 
 from sturdyrules.arrays import Ints
 from sturdyrules.errors import InputError
+from sturdyrules.evaluation import splits
 from sturdyrules.study.storage import read_examples, write_examples
-from sturdyrules.tables import sampling
 from sturdyrules.tables.table import Column, Examples, Schema
 from sturdyrules.tables.uncertain import UncertainExamples
 
@@ -24,10 +24,10 @@ def split(
     number, _, fold = seed.partition(".")
     rng = np.random.default_rng(int(number))
     if folds:
-        held = sampling.folds(examples.labels, int(folds), rng) == int(fold)
+        held = splits.folds(examples.labels, int(folds), rng) == int(fold)
         held &= examples.class_counts[examples.labels] > 1  # training must meet every class
     else:
-        held = sampling.hold_out(examples.labels, test_share, rng)
+        held = splits.hold_out(examples.labels, test_share, rng)
     if not held.any():
         raise InputError(f"{len(examples)} rows are too few to leave any for testing")
     training = np.flatnonzero(~held)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from sturdyrules.export.spreadsheet import write_csv
+from sturdyrules.io.spreadsheet import write_csv
 from sturdyrules.study.storage import read_json, read_lines, write_json
 from sturdyrules.tables.names import as_text
 

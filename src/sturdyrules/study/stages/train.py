@@ -3,8 +3,8 @@
 import numpy as np
 
 from sturdyrules.errors import InputError
-from sturdyrules.learners.clustering import cut
-from sturdyrules.learners.covering import rules_by_cluster
+from sturdyrules.learners.prism.clustering import cut
+from sturdyrules.learners.prism.covering import rules_by_cluster
 from sturdyrules.study.storage import read_examples, read_json, write_lines
 from sturdyrules.tables.binning import Binning
 

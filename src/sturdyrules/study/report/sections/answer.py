@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
+from sturdyrules.evaluation.statistics import ALPHA, DIGITS
 from sturdyrules.study.report import drawing, wording
 from sturdyrules.study.report.blocks import Block, Plot, Section
 from sturdyrules.study.report.contest import Contest
 from sturdyrules.study.report.palette import MUTED
 from sturdyrules.study.report.wording import HINDSIGHT
-from sturdyrules.study.statistics import ALPHA, DIGITS
 
 
 class Measure(NamedTuple):

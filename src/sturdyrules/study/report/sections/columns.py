@@ -3,11 +3,11 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from sturdyrules.evaluation.statistics import DIGITS
 from sturdyrules.study.report import drawing, wording
 from sturdyrules.study.report.blocks import Block, Fold, Plot, Section, Table, labels, numbers
 from sturdyrules.study.report.contest import Contest
 from sturdyrules.study.report.palette import INK
-from sturdyrules.study.statistics import DIGITS
 
 MAX_ROWS = 40  # of a table on the page; the CSV has every column
 DRAWN = 9  # columns in the figure, shared among the data sets

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from sturdyrules.evaluation.statistics import ALPHA
 from sturdyrules.study.config import GRID
 from sturdyrules.study.report import grid_figures, published, wording
 from sturdyrules.study.report.blocks import (
@@ -21,7 +22,6 @@ from sturdyrules.study.report.blocks import (
 from sturdyrules.study.report.contest import Contest
 from sturdyrules.study.report.grid import STRATEGIES, Grid
 from sturdyrules.study.report.wording import decimal, hundredths, p_value, two_places
-from sturdyrules.study.statistics import ALPHA
 
 
 def build(contest: Contest) -> Section | None:

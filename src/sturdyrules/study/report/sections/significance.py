@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from sturdyrules.study import statistics
+from sturdyrules.evaluation import statistics
+from sturdyrules.evaluation.statistics import ALPHA
 from sturdyrules.study.report import wording
 from sturdyrules.study.report.blocks import Block, Fold, Heading, Section, Table, labels, numbers
 from sturdyrules.study.report.contest import Contest
-from sturdyrules.study.statistics import ALPHA
 
 
 def build(contest: Contest) -> Section | None:

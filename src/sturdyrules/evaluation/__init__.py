@@ -1,0 +1,1 @@
+"""Splits, masks, metrics and statistics, shared by the commands and the study."""

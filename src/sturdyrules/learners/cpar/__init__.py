@@ -1,0 +1,1 @@
+"""CPAR and M-CPAR: overlapping rules, learned by weighted covering, that vote."""

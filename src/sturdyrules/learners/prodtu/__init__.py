@@ -1,0 +1,1 @@
+"""ProDTU: a decision tree for values that are intervals or distributions."""

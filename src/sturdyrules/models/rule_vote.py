@@ -1,0 +1,161 @@
+"""Rules of which each class's best few are heard: the model that CPAR and M-CPAR learn."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from msgspec import Meta
+
+from sturdyrules.arrays import Bits, Flags, Floats, Ints
+from sturdyrules.kernels import kernel, lowest_bit
+from sturdyrules.models.conditions import body_text, quote
+from sturdyrules.models.if_then import NO_MATCH, Count, IfThen, IfThenModel
+from sturdyrules.models.matching import unpack
+from sturdyrules.models.model import join_flagged
+from sturdyrules.tables.table import Table
+
+Vote = Literal["accuracy", "count"]
+LEAD = 1e-9  # enough to survive rounding
+
+
+class Voter(IfThen, frozen=True):
+    bag: Count = 0  # the bootstrap sample that it was learned from
+
+    def accuracy(self, n_classes: int) -> float:
+        """Return Laplace's estimate, which does not trust a rule that covers few rows."""
+        return (self.correct + 1) / (self.covered + n_classes)
+
+    def rank(self, n_classes: int) -> tuple[int, int, float]:
+        return self.bag, self.label, -self.accuracy(n_classes)
+
+
+class RuleVote(IfThenModel, frozen=True, kw_only=True):
+    """Rules by bag, class and falling accuracy. In each bag, a class's first k matches are heard.
+
+    Under the vote "accuracy", the class whose heard rules have the highest mean accuracy wins.
+    Under "count", the class with most heard rules wins, and that mean settles a tie.
+    With no match, the training shares decide.
+    """
+
+    rules: tuple[Voter, ...]
+    vote: Vote
+    k: Annotated[int, Meta(ge=1, lt=2**48)]
+
+    def check(self) -> None:
+        super().check()
+        ranks = [rule.rank(len(self.class_counts)) for rule in self.rules]
+        if ranks != sorted(ranks):
+            raise ValueError("the rules are not in order of bag, class and falling accuracy")
+
+    @cached_property
+    def accuracies(self) -> Floats:
+        return np.array([rule.accuracy(len(self.class_counts)) for rule in self.rules], np.float64)
+
+    @cached_property
+    def _groups(self) -> tuple[Ints, Ints]:
+        """The bag and the class of each rule."""
+        pairs = np.array([(rule.bag, rule.label) for rule in self.rules], np.int64)
+        bags, labels = pairs.reshape(-1, 2).T.copy()
+        return bags, labels
+
+    def _hear(self, table: Table) -> tuple[Bits, Floats, Floats]:
+        """Return which rules are heard, and by row and class their number and mean accuracy."""
+        heard = self.matcher.match(table).holds
+        votes, sums = np.zeros((2, len(self.class_counts), len(table)))
+        _keep_best(heard, *self._groups, self.accuracies, self.k, votes, sums)
+        return heard, votes.T, (sums / np.maximum(votes, 1)).T
+
+    def weigh(self, table: Table) -> tuple[Floats, Flags]:
+        """Average what the heard rules say, then raise the vote's winner into the lead.
+
+        A rule gives its class its accuracy, and the others the rest by their training counts.
+        """
+        _, votes, means = self._hear(table)
+        counts = np.array(self.class_counts, np.float64)
+        doubts = votes * (1 - means) / np.maximum(counts.sum() - counts, 1)
+        weights = votes * means + (doubts.sum(axis=1, keepdims=True) - doubts) * counts
+        winners = (means + votes if self.vote == "count" else means).argmax(axis=1)
+        weights[np.arange(len(table)), winners] = weights.max(axis=1) * (1 + LEAD)
+        matched = np.asarray(votes.any(axis=1))
+        weights[~matched] = counts
+        return weights / weights.sum(axis=1, keepdims=True), matched
+
+    def reasons(self, table: Table) -> dict[str, Sequence[Any]]:
+        heard, votes, means = self._hear(table)
+        used = np.flatnonzero(heard.any(axis=1))
+        texts = [f"rule {i + 1}: {self._if_then(self.rules[i])}" for i in used.tolist()]
+        found = join_flagged(texts, unpack(heard[used], len(table)))
+        names = [quote(label) for label in self.target.classes]
+        tallies = [
+            ", ".join(
+                f"{names[label]}: {row[label]:.0f} at {mean[label]:.3f}"
+                for label in np.flatnonzero(row)
+            )
+            for row, mean in zip(votes, means, strict=True)
+        ]
+        return {"votes": tallies, "rules": [text or NO_MATCH for text in found]}
+
+    def rules_frame(self) -> pd.DataFrame:
+        rows = [
+            (
+                i + 1,
+                body_text(r.conditions),
+                self.classes[r.label],
+                self.accuracies[i],
+                r.covered,
+                r.bag,
+            )
+            for i, r in enumerate(self.rules)
+        ]
+        return pd.DataFrame(
+            rows, columns=["rule", "conditions", "class", "accuracy", "coverage", "bag"]
+        )
+
+    def rules_text(self) -> str:
+        how = {
+            "accuracy": "The class whose rules have the highest mean accuracy wins.",
+            "count": "Each casts one vote, and a tie goes to the highest mean accuracy.",
+        }
+        scored = zip(self.rules, self.accuracies, strict=True)
+        where = " in each bag" if any(rule.bag for rule in self.rules) else ""
+        return "\n".join(
+            [
+                f"{len(self.rules)} rules for {quote(self.target.name)}. "
+                f"Take each class's first {self.k} matching rules{where}.",
+                how[self.vote],
+                "An unknown value meets no condition.",
+                "",
+                "rule  bag  accuracy  coverage",
+                *(
+                    f"{i:4}  {r.bag:3}  {accuracy:8.5f}  {r.covered:8}  {self._if_then(r)}"
+                    for i, (r, accuracy) in enumerate(scored, 1)
+                ),
+                " " * 31 + self._otherwise(),
+            ]
+        )
+
+
+@kernel
+def _keep_best(
+    holds: Bits, bags: Ints, labels: Ints, accuracies: Floats, k: int, votes: Floats, sums: Floats
+) -> None:
+    """Clear all but a row's first k matches in each bag and class, and add up those that stay."""
+    taken = np.zeros(votes.shape[1], np.int64)
+    full = np.zeros(holds.shape[1], np.uint64)
+    for rule, label in enumerate(labels):
+        if rule and (bags[rule] != bags[rule - 1] or label != labels[rule - 1]):
+            taken[:] = 0
+            full[:] = 0
+        for word in range(len(full)):
+            rows = holds[rule, word] & ~full[word]
+            holds[rule, word] = rows
+            while rows:
+                bit = lowest_bit(rows)
+                row = word * 64 + bit
+                votes[label, row] += 1
+                sums[label, row] += accuracies[rule]
+                taken[row] += 1
+                full[word] |= np.uint64(taken[row] == k) << np.uint64(bit)
+                rows &= rows - np.uint64(1)
