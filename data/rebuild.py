@@ -46,7 +46,8 @@ def main(folder):
         save("thyroid", table, "class")
 
     table = rdata.read_rda(next(folder.rglob("Mushroom.rda")))["Mushroom"]
-    save("mushroom", table.astype(object), "class")
+    # The R package lost the first letter of this value in the two stalk-surface columns.
+    save("mushroom", table.astype(object).replace("ibrous", "fibrous"), "class")
 
 
 if __name__ == "__main__":
