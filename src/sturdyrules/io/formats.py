@@ -2,6 +2,7 @@
 
 import csv
 import zlib
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from gzip import BadGzipFile
@@ -12,10 +13,11 @@ import pyarrow as pa
 
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.files import FilePath
+from sturdyrules.io import tidy
 from sturdyrules.io.arff import open_arff
 from sturdyrules.io.c45 import open_c45
 from sturdyrules.io.delimited import open_delimited
-from sturdyrules.io.source import Options, Rows, Source
+from sturdyrules.io.source import Options, Rows, Source, shown
 from sturdyrules.io.text import open_text
 from sturdyrules.io.workbook import open_workbook
 
@@ -51,6 +53,15 @@ def open_source(path: FilePath, options: Options, expected: Collection[str]) -> 
         raise InputError(f"{path} is not {encoding} text throughout; give its --encoding") from None
     except (BadGzipFile, EOFError, zlib.error, csv.Error, pa.ArrowInvalid) as error:
         raise InputError(f"{path} is damaged, or not what its name says: {error}") from None
+
+
+def read_rows(path: FilePath, options: Options, expected: Collection[str]) -> tuple[Source, Rows]:
+    """Read a whole file into memory, without the padding and totals around its table."""
+    with open_source(path, options, expected) as source:
+        rows = tidy.whole(source)
+    if repeated := [name for name, uses in Counter(source.names).items() if uses > 1]:
+        raise InputError(f"{source.path} has two columns named {shown(repeated[0])}; rename one")
+    return source, rows
 
 
 def _check_file(path: Path) -> None:

@@ -82,6 +82,10 @@ class Source:
     place: str = "line"  # what `Rows.lines` counts
     declared: dict[int, Kind] = field(default_factory=dict)
     categories: dict[int, list[str]] = field(default_factory=dict)  # as declared, in order
+    ordered: set[int] = field(default_factory=set)  # the declared categories rise in that order
+    missing: dict[int, list[str]] = field(default_factory=dict)  # declared codes, already null
+    target: int | None = None  # the column that the file declares to be the class
+    weight: int | None = None  # the column that the file declares to hold row weights
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, {self.place} {line}: {problem}")

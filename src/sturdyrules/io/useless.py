@@ -8,6 +8,7 @@ import pandas as pd
 from sturdyrules.arrays import Floats
 from sturdyrules.io.columns import Typed, is_whole
 
+IDENTIFIER = "it is an identifier"
 KEYS = {"id", "uuid", "guid", "identifier", "rowid", "mrn"}
 COUNTERS = {"no", "nr", "num", "number", "row", "index", "serial", "key", "#", "unnamed"}
 PROSE = {"comment", "comments", "note", "notes", "remark", "remarks"}
@@ -47,7 +48,7 @@ def _useless_numbers(words: list[str], known: Floats, first: bool) -> str | None
     if first and len(known) >= 20 and known[0] in (0, 1) and steps.all():
         return "it numbers the rows"
     if keyed and _names_rows(distinct, len(known)):
-        return "it is an identifier"
+        return IDENTIFIER
     if counted and words[1:2] != ["of"] and _names_rows(distinct, len(known)):
         # "Sample number" is one; "Reynolds number" and "num_visits" are not.
         dense = distinct == len(known) >= 20 and np.ptp(known) < 1.1 * distinct
@@ -64,9 +65,9 @@ def _useless_text(words: list[str], values: pd.Categorical) -> str | None:
     if words[-1] in PROSE and n_words >= 3:
         return "it is free text"
     if known >= 20 and distinct > (0.5 if n_words >= 5 else 0.9) * known:
-        return "it is free text" if n_words >= 4 else "it is an identifier"
+        return "it is free text" if n_words >= 4 else IDENTIFIER
     if KEYS & {words[0], words[-1]} and _names_rows(distinct, known):
-        return "it is an identifier"
+        return IDENTIFIER
     return None
 
 

@@ -1,0 +1,167 @@
+"""Reading a table for training: the attributes, the classes, and any groups, weights and times."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sturdyrules.arrays import Floats, Ints
+from sturdyrules.errors import InputError
+from sturdyrules.files import FilePath
+from sturdyrules.io.cells import Texts
+from sturdyrules.io.columns import Converter, Typed, as_column, is_whole
+from sturdyrules.io.dates import parse_dates
+from sturdyrules.io.formats import read_rows
+from sturdyrules.io.source import Options, Rows, Source, counted, unnamed
+from sturdyrules.io.summary import describe_classes, describe_column
+from sturdyrules.io.useless import IDENTIFIER, why_constant, why_useless
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a file holds for a learner. Each array has shape (n_rows,)."""
+
+    X: pd.DataFrame
+    y: "pd.Series[Any]"
+    notes: list[str]  # how each column was read, and what was left out or dropped
+    groups: Ints | None = None  # rows with the same code are about the same subject
+    group_name: str | None = None
+    weights: Floats | None = None
+    times: Floats | None = None  # a later row has a greater value
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.X, self.y, self.notes))
+
+
+def read_training(
+    path: FilePath,
+    target: str | None = None,
+    *,
+    group: str | None = None,
+    weight: str | None = None,
+    time: str | None = None,
+    keep_constant: bool = False,
+    **options: Any,
+) -> Training:
+    """Read the columns worth learning from, and the classes.
+
+    The target is by default the one that the file declares, or else its last column. The columns
+    named by `group`, `weight` and `time` are not attributes. Without `group`, an identifier that
+    repeats gives the groups. The options are those of `read_table`, and a column with a given type
+    is always kept. If the file has no header, `X.attrs["columns"]` names all of its columns.
+    """
+    chosen = Options(**options)
+    named = {"target": target, "group": group, "weight": weight, "time": time}
+    source, rows = read_rows(path, chosen, [name for name in named.values() if name is not None])
+    roles = _find_roles(source, named)
+    converter = Converter(source, chosen, rows)
+    rows = _with_classes(converter, rows, roles["target"])
+    y = _classes(converter, rows, roles["target"])
+    others = [position for position in range(len(source.names)) if position not in roles.values()]
+    kept, lines, identifiers = {}, [], []
+    for position in others:
+        column = converter.infer(rows, position)
+        name, reason = source.names[position], None
+        if column.kind in ("ignore", "date"):
+            reason = "it holds dates" if column.kind == "date" else "its type is ignore"
+        elif position not in converter.given:
+            if position not in source.categories and len(others) > 1:
+                reason = why_useless(name, column, first=position == 0)
+            reason = reason or (None if keep_constant else why_constant(column))
+        lines.append(f"{name}: {f'left out, as {reason}' if reason else describe_column(column)}")
+        if not reason:
+            kept[name] = as_column(column)
+        elif reason == IDENTIFIER:
+            identifiers.append(position)
+    if not kept:
+        why = f'{lines[0]}. Keep a column with --type "NAME=category".' if lines else ""
+        why = why or "If it has more than one, give the --separator."
+        raise InputError(f'{source.path} has no column to predict "{y.name}" from. {why}')
+    X = pd.DataFrame(kept, copy=False)
+    if chosen.columns or not source.named:
+        X.attrs["columns"] = source.names
+
+    candidates = [roles["group"]] if "group" in roles else identifiers
+    groupings = {source.names[at]: _groups(converter, rows, at) for at in candidates}
+    group_name = min(groupings, key=lambda name: groupings[name].max(), default=None)
+    groups = None if group_name is None else groupings[group_name]
+    if groups is None or (group is None and groups.max() + 1 == len(groups)):
+        groups = group_name = None
+    else:
+        lines.append(f"{group_name}: the group, {counted(groups.max() + 1, 'value')}")
+    weights, times = (
+        _measure(converter, rows, roles[role], role) if role in roles else None
+        for role in ("weight", "time")
+    )
+    lines += [f"{source.names[roles[r]]}: the {r}" for r in ("weight", "time") if r in roles]
+    notes = [*source.notes, *lines, f"{y.name}: the target, {describe_classes(y)}"]
+    return Training(X, y, notes, groups, group_name, weights, times)
+
+
+def _find_roles(source: Source, named: dict[str, str | None]) -> dict[str, int]:
+    """Return the positions of the target, and of any group, weight and time."""
+    roles = {role: source.find(name) for role, name in named.items() if name is not None}
+    if source.weight is not None:
+        roles.setdefault("weight", source.weight)
+    if source.target is not None:
+        roles.setdefault("target", source.target)
+    if "target" not in roles:
+        # Scribbles to the right of a table have no name, so the last named column is preferred.
+        made_up = unnamed(len(source.names))
+        free = [j for j in range(len(made_up)) if j not in roles.values()] or [0]
+        with_names = [j for j in free if source.names[j] != made_up[j]]
+        roles["target"] = (with_names if len(with_names) > 1 else free)[-1]
+    for role, position in roles.items():
+        if role != "target" and position == roles["target"]:
+            raise InputError(f'"{source.names[position]}" cannot be both the target and the {role}')
+    return roles
+
+
+def _with_classes(converter: Converter, rows: Rows, at: int) -> Rows:
+    source = converter.source
+    if not len(rows.lines):
+        raise InputError(f"{source.path} has no rows")
+    markers = converter.options.markers(source.categories.get(at, ()))
+    known = Texts.of(rows.cells[at], markers).codes >= 0
+    if not known.any():
+        raise InputError(f'{source.path} has no values in "{source.names[at]}", the target')
+    if dropped := int(np.count_nonzero(~known)):
+        source.notes.append(f"Dropped {counted(dropped, 'row')} without a class.")
+    return rows.keep(known)
+
+
+def _classes(converter: Converter, rows: Rows, at: int) -> "pd.Series[Any]":
+    name, typed = converter.source.names[at], converter.infer(rows, at, classes=True)
+    if typed.kind == "category":
+        return pd.Series(typed.values, name=name).astype("str")
+    if typed.kind == "number" and is_whole(typed.values):
+        return pd.Series(typed.values.astype(np.int64), name=name)
+    holds = {"number": "measurements", "date": "dates", "uncertain": "uncertain values"}
+    raise InputError(
+        f'{converter.source.path}: the target "{name}" holds {holds.get(typed.kind, "nothing")}, '
+        f'not classes.\nChoose another --target, or give --type "{name}=category".'
+    )
+
+
+def _groups(converter: Converter, rows: Rows, at: int) -> Ints:
+    """Number the groups from 0. A row without a value is a group of its own."""
+    texts = Texts.of(rows.cells[at], converter.options.markers())
+    missing = texts.codes < 0
+    return np.where(missing, len(texts.values) + np.cumsum(missing) - 1, texts.codes)
+
+
+def _measure(converter: Converter, rows: Rows, at: int, role: str) -> Floats:
+    """Read the weights or the times, which every row must have."""
+    name = converter.source.names[at]
+    column: Typed = converter.infer(rows, at)
+    values = column.values if column.kind == "number" else np.full(len(rows.lines), np.nan)
+    if role == "time" and column.kind == "date":
+        dates = pd.Series(parse_dates(name, column.values))
+        values = (dates - dates.min()).dt.total_seconds().to_numpy()
+    if (bad := np.isnan(values) | ((values < 0) & (role == "weight"))).any():
+        needed = "a number, 0 or more," if role == "weight" else "a date or a number"
+        problem = f'"{name}" is the {role}, so it needs {needed} in every row'
+        raise converter.source.error(rows.lines[bad.argmax()], problem)
+    return np.asarray(values, np.float64)
