@@ -7,26 +7,18 @@ useless   for training: identifiers, free text and constants are left out (summa
 scoring   for prediction: the model's schema decides, a batch at a time
 """
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from sturdyrules.errors import InputError
 from sturdyrules.files import FilePath
-from sturdyrules.io import tidy
-from sturdyrules.io.cells import Texts
-from sturdyrules.io.columns import Converter, Typed, as_column, is_whole
+from sturdyrules.io.columns import Converter, Typed, as_column
 from sturdyrules.io.dates import parse_dates
 from sturdyrules.io.formats import read_rows
-from sturdyrules.io.source import Options, Rows, Source, counted, shown, unnamed
-from sturdyrules.io.summary import describe_classes, describe_column
+from sturdyrules.io.source import Options, Rows
 from sturdyrules.io.training import Training, read_training
-from sturdyrules.io.useless import why_constant, why_useless
 
 __all__ = ["Training", "read_table", "read_training"]
 

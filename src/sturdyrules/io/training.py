@@ -90,7 +90,7 @@ def read_training(
     if groups is None or (group is None and groups.max() + 1 == len(groups)):
         groups = group_name = None
     else:
-        lines.append(f"{group_name}: the group, {counted(groups.max() + 1, 'value')}")
+        lines.append(f"{group_name}: the group, {counted(int(groups.max()) + 1, 'value')}")
     weights, times = (
         _measure(converter, rows, roles[role], role) if role in roles else None
         for role in ("weight", "time")
