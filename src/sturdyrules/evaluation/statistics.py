@@ -1,6 +1,7 @@
 """Intervals and tests for scores measured on overlapping splits, and across data sets."""
 
 import math
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -54,10 +55,11 @@ def welch_t_test(first: ArrayLike, second: ArrayLike) -> TTest:
     samples = [np.asarray(sample, float) for sample in (first, second)]
     if min(map(len, samples)) < 2 or not any(map(_varies, samples)):
         return TTest()
-    parts = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
-    t = (samples[0].mean() - samples[1].mean()) / math.sqrt(parts.sum())
-    df = parts.sum() ** 2 / np.sum(parts**2 / [len(sample) - 1 for sample in samples])
-    return TTest(t, df, 2 * special.stdtr(df, -abs(t)))
+    with warnings.catch_warnings():
+        # scipy warns of lost precision when one sample is constant, as perfect scores are.
+        warnings.simplefilter("ignore", RuntimeWarning)
+        result = stats.ttest_ind(*samples, equal_var=False)
+    return TTest(float(result.statistic), float(result.df), float(result.pvalue))
 
 
 def holm(p_values: ArrayLike) -> Floats:
