@@ -1,5 +1,6 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Writing files so that a crash or a full disk never leaves half of one, and checksums."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,13 +8,14 @@ from pathlib import Path
 from uuid import uuid4
 
 FilePath = str | os.PathLike[str]
+SCRATCH_PREFIX = ".sturdyrules-part-"
 
 
 @contextmanager
 def atomic(path: FilePath) -> Iterator[Path]:
     """Yield a scratch path, with the same suffix, that replaces `path` once it is whole."""
     path = Path(path)
-    scratch = path.with_name(f".{uuid4().hex[:12]}.part{path.suffix}")
+    scratch = path.with_name(f"{SCRATCH_PREFIX}{uuid4().hex[:12]}{path.suffix}")
     try:
         yield scratch
         scratch.replace(path)
@@ -28,3 +30,9 @@ def write_bytes(path: FilePath, content: bytes) -> None:
 
 def write_text(path: FilePath, text: str) -> None:
     write_bytes(path, text.encode())
+
+
+def file_checksum(path: FilePath) -> str:
+    """Return the SHA-256 of a file's content, in hexadecimal."""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,60 @@
+"""Finding the file behind a data set's source: a bundled name, a path or a URL."""
+
+import gzip
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+from zipfile import ZipFile, is_zipfile
+
+from sturdyrules.errors import InputError
+from sturdyrules.study.home import bundled_tables
+
+RETRIES = 2
+
+
+def locate(source: str) -> Path | None:
+    """Return the local file that a source names, which may not exist yet, or None for a URL."""
+    if "://" in source:
+        return None
+    path = Path(source).expanduser()
+    return path if path.is_file() else bundled_tables().get(source, path)
+
+
+def fetch(where: str, folder: Path) -> Path:
+    """Return a source's file. A URL is downloaded into `folder`."""
+    if path := locate(where):
+        return path
+    import pooch  # slow to import, and most studies download nothing
+
+    fetcher = pooch.create(folder, "", registry={"part": None}, urls={"part": where})
+    fetcher.retry_if_failed = RETRIES
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        file = Path(fetcher.fetch("part"))
+        return file.rename(folder / _name(file, where))
+    except (OSError, EOFError, ValueError) as error:
+        raise InputError(f"could not download {where}: {error}") from None
+
+
+def _name(file: Path, url: str) -> str:
+    """Name a download by what it holds, since the readers go by the suffix.
+
+    A URL may have no suffix, and a .gz served with `Content-Encoding: gzip` arrives unpacked.
+    """
+    with file.open("rb") as content:
+        compressed = content.read(2) == b"\x1f\x8b"
+    name = Path(urlsplit(url).path).name.removesuffix(".gz") or "download"
+    with gzip.open(file) if compressed else file.open("rb") as content:
+        start = content.read(1 << 16)
+    if start.startswith(b"PAR1"):
+        suffix = ".parquet"
+    elif re.search(rb"^@relation\b", start, re.IGNORECASE | re.MULTILINE):
+        suffix = ".arff"
+    elif is_zipfile(file):
+        with ZipFile(file) as archive:
+            workbooks = {"xl/workbook.xml": ".xlsx", "xl/workbook.bin": ".xlsb"}
+            workbooks["content.xml"] = ".ods"
+            suffix = next((workbooks[n] for n in archive.namelist() if n in workbooks), ".zip")
+    else:
+        suffix = Path(name).suffix or ".csv"
+    return name.removesuffix(suffix) + suffix + ".gz" * compressed
