@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -51,26 +52,54 @@ def _parser() -> ArgumentParser:
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
 
     def command(name: str, run: str, summary: str) -> ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        added = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
         added.set_defaults(run=run)
         return added
 
-    fit = command("fit", "fit.run", "learn rules from a table, and estimate their accuracy")
-    fit.add_argument("data", type=Path, help="CSV, TSV, Excel, Parquet, ARFF or C4.5")
-    fit.add_argument("--target", metavar="COLUMN", help="the class (default: the last column)")
-    fit.add_argument("-o", "--output", type=Path, metavar="MODEL", help="save the model here")
-    fit.add_argument("--method", choices=LEARNERS, default="sturdy", help="default: sturdy")
-    fit.add_argument("--max-conditions", type=int, metavar="N", help="the size limit of sturdy")
-    fit.add_argument(
-        "--cost",
-        nargs=3,
+    _fit(command("fit", "fit.run", "learn rules from a table, and estimate how well they do"))
+    _predict(command("predict", "predict.run", "add a class and probabilities to each row"))
+    _evaluate(command("evaluate", "evaluate.run", "measure a saved model on new labelled rows"))
+    command("show", "models.show", "print a model's rules").add_argument("model", type=Path)
+    _export(command("export", "models.export", "write a model as SQL, PMML, Python or a page"))
+    _recalibrate(
+        command("recalibrate", "recalibrate.run", "fit a scorecard's risks to another site's rows")
+    )
+    _rescale(command("rescale", "rescale.run", "choose a scorecard's scale of points"))
+    _study(command("study", "projects.study", "compare the methods as values go missing"))
+    init = command("init", "projects.init", "start a study folder with a config to edit")
+    init.add_argument("directory", type=Path)
+    return parser
+
+
+def _fit(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, help="CSV, TSV, Excel, Parquet, ARFF, Stata and others")
+    add("--target", metavar="COLUMN", help="the class (default: the last column)")
+    add("-o", "--output", type=Path, metavar="MODEL", help="save the model here")
+    _add_group(parser)
+    _add_weight(parser)
+    add("--no-estimate", action="store_true", help="skip the held-out estimate")
+
+    add = parser.add_argument_group("the model").add_argument
+    add("--method", choices=LEARNERS, default="sturdy", help="default: sturdy")
+    add("--max-conditions", type=int, metavar="N", help="the size limit of sturdy")
+    add(
+        "--monotone",
+        type=_direction,
         action="append",
         default=[],
-        metavar=("ACTUAL", "PREDICTED", "COST"),
-        help="the price of one kind of mistake; others cost 1 (repeatable)",
+        metavar="COLUMN=up|down",
+        help="the risk may only rise, or only fall, with this column (repeatable)",
     )
-    fit.add_argument("--reject-cost", type=float, metavar="COST", help="the price of no answer")
-    fit.add_argument(
+    add(
+        "--rules",
+        type=Path,
+        metavar="TABLE",
+        help="learn the points for exactly these rules, from `export --format rules`",
+    )
+    add(
         "--set",
         type=_pair,
         action="append",
@@ -78,39 +107,112 @@ def _parser() -> ArgumentParser:
         metavar="NAME=VALUE",
         help="any setting of the estimator, such as n_clusters=7 (repeatable)",
     )
-    fit.add_argument("--no-estimate", action="store_true", help="skip the held-out estimate")
+    _add_decisions(parser, threshold=True)
+    _add_reading(parser)
 
-    predict = command("predict", "predict.run", "add a class and probabilities to each row")
-    predict.add_argument("model", type=Path)
-    predict.add_argument("data", type=Path, help="rows with any of the model's columns")
-    predict.add_argument(
+
+def _predict(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path)
+    add("data", type=Path, help="rows with any of the model's columns")
+    add(
         "-o",
         "--output",
         type=Path,
         help=".csv, .tsv, either with .gz, or .parquet (default: print)",
     )
-    predict.add_argument("--explain", action="store_true", help="add the reasons for each row")
+    add("--explain", action="store_true", help="add the reasons for each row")
+    _add_reading(parser)
 
-    command("show", "models.show", "print a model's rules").add_argument("model", type=Path)
 
-    export = command("export", "models.export", "write a model for a database or a scoring engine")
-    export.add_argument("model", type=Path)
-    export.add_argument("--format", choices=["sql", "pmml"], required=True)
-    export.add_argument("--table", default="data", help="what the SQL selects from (default: data)")
-    export.add_argument("-o", "--output", type=Path, help="default: print")
+def _evaluate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    _add_labelled(parser)
+    add("--json", action="store_true", help="print the figures as JSON")
+    add("-o", "--output", type=Path, metavar="PAGE", help="also write them as an HTML page")
+    _add_group(parser)
+    _add_weight(parser)
+    _add_decisions(parser, threshold=True)
+    _add_reading(parser)
 
-    study = command("study", "projects.study", "compare the methods as values go missing")
-    study.add_argument("data", type=Path, nargs="?", help="default: as config.yaml says")
-    study.add_argument("--target", metavar="COLUMN", help="the class (default: the last column)")
-    study.add_argument("--directory", type=Path, default=Path(), help="where results/ goes")
-    study.add_argument("--cores", type=int, metavar="N", help="default: all")
 
-    init = command("init", "projects.init", "start a study folder with a config to edit")
-    init.add_argument("directory", type=Path)
+def _export(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path)
+    add("--format", choices=["sql", "pmml", "python", "html", "rules"], required=True)
+    add("--table", default="data", help="what the SQL selects from (default: data)")
+    add("--dialect", metavar="NAME", help="of the SQL, such as postgres or mysql")
+    add("-o", "--output", type=Path, help="default: print")
 
-    for reader in (fit, predict, study):
-        _add_reading(reader)
-    return parser
+
+def _recalibrate(parser: ArgumentParser) -> None:
+    _add_labelled(parser)
+    parser.add_argument("-o", "--output", type=Path, required=True, help="the new model file")
+    _add_weight(parser)
+    _add_reading(parser)
+
+
+def _rescale(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path)
+    add("-o", "--output", type=Path, required=True, help="the new model file")
+    add("--points-for", metavar="CLASS", help="the class that points count for")
+    add("--score", type=float, metavar="POINTS", help="the total that stands for --odds")
+    add("--odds", type=float, metavar="ODDS", help="such as 50, for odds of 50 to 1")
+    add("--points-to-double-odds", type=float, metavar="POINTS", help="such as 20")
+
+
+def _study(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, nargs="?", help="default: as config.yaml says")
+    add("--target", metavar="COLUMN", help="the class (default: the last column)")
+    _add_group(parser)
+    add("--directory", type=Path, default=Path(), help="where results/ goes")
+    add("--cores", type=int, metavar="N", help="default: all")
+    add("--keep-going", action="store_true", help="if a method fails, report on the others")
+    _add_decisions(parser, threshold=False)
+    _add_reading(parser)
+
+
+def _add_labelled(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path)
+    parser.add_argument("data", type=Path, help="rows with the model's columns and their classes")
+    parser.add_argument("--target", metavar="COLUMN", help="the class (default: as in training)")
+
+
+def _add_group(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--group", metavar="COLUMN", help="rows with one value here are of one patient or site"
+    )
+
+
+def _add_weight(parser: ArgumentParser) -> None:
+    parser.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
+
+
+def _add_decisions(parser: ArgumentParser, *, threshold: bool) -> None:
+    add = parser.add_argument_group("choosing a class", "By default, the likeliest.").add_argument
+    add(
+        "--cost",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("ACTUAL", "PREDICTED", "COST"),
+        help="the price of one kind of mistake; others cost 1 (repeatable)",
+    )
+    add("--reject-cost", type=float, metavar="COST", help="the price of no answer")
+    if threshold:
+        add(
+            "--threshold",
+            type=_probability,
+            metavar="P",
+            help="of two classes, give the positive one from this probability up",
+        )
+        add(
+            "--positive",
+            metavar="CLASS",
+            help="default: the one named yes, true, 1 or the like, else the rarer",
+        )
 
 
 def _add_reading(parser: ArgumentParser) -> None:
@@ -119,7 +221,7 @@ def _add_reading(parser: ArgumentParser) -> None:
         "--unknown",
         action="append",
         metavar="TEXT",
-        help="a cell that means unknown, in place of ? and NA; empty always does (repeatable)",
+        help="a cell that means missing, in place of ? and NA; empty always does (repeatable)",
     )
     add(
         "--type",
@@ -149,6 +251,20 @@ def _pair(text: str, *, last: bool = False) -> tuple[str, str]:
     if not equals:
         raise ArgumentTypeError(f'expected NAME=VALUE, not "{text}"')
     return name, value
+
+
+def _direction(text: str) -> tuple[str, int]:
+    name, _, direction = text.rpartition("=")
+    if not name or direction not in ("up", "down"):
+        raise ArgumentTypeError(f'expected COLUMN=up or COLUMN=down, not "{text}"')
+    return name, 1 if direction == "up" else -1
+
+
+def _probability(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise ArgumentTypeError(f'expected a number between 0 and 1, such as 0.1, not "{text}"')
 
 
 def _names(text: str) -> list[str]:
