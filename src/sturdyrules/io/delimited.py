@@ -9,9 +9,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -19,76 +21,56 @@ from pyarrow import csv as arrow_csv
 
 from sturdyrules.errors import InputError
 from sturdyrules.io.layout import find_layout
-from sturdyrules.io.source import Options, Rows, Source, counted, shown, unnamed
+from sturdyrules.io.source import Options, Rows, Source, check_width, counted, shown, unnamed
+from sturdyrules.io.unpack import MAX_LINE
 
 BLOCK = 1 << 22  # characters
 SEPARATORS = "\t;|,"  # of two that fit equally well, the rarer in prose and numbers comes first
-_REMARK = re.compile(r"#|```|\x1a")
-
-
-class _Record(NamedTuple):
-    line: int  # where it starts
-    cells: list[str]
+_COMMENT = re.compile(r"#(?!\d)|```|\x1a")
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
 
 def open_delimited(path: Path, text: TextIO, options: Options, expected: Collection[str]) -> Source:
-    block = _next_block(text)
-    if not block.strip():
+    block = text.read(BLOCK) + text.readline()
+    lines = [line + "\n" for line in block.split("\n", 500)[:500]]
+    lines = lines[: max(20, 100_000 * len(lines) // sum(map(len, lines)))]  # fewer if they are long
+    quote = _find_quote("".join(lines))
+    separator = options.separator or _find_separator(path, lines, quote)
+    starts, rows = zip(*_split(lines, separator, quote), strict=True)
+    if not any(cell.strip() for row in rows for cell in row):
         raise InputError(f"{path} is empty")
-    if "\0" in block[:4] or block[:4096].count("\0") > 512:
-        raise InputError(f"{path} is not a table in text. If it is, give its --encoding")
-    lines = _sample(block)
-    separator = options.separator or _find_separator(path, lines)
-    records = list(_split(lines, separator))
-    if not any(cell.strip() for record in records for cell in record.cells):
-        raise InputError(f"{path} is empty")
-    width = _usual_width(record.cells for record in records)[0]
-    layout = find_layout(path, [record.cells for record in records], width, options, expected)
-    if layout.header is not None:
-        _check_header(path, records[layout.header], width)
-    skipped = records[layout.start].line - 1 if layout.start < len(records) else len(lines)
-    block = block[sum(map(len, lines[:skipped])) :]
-    batches = _Parser(path, text, separator, width, skipped + 1).batches(block)
+    width = _usual_width(rows)[0]
+    check_width(path, width)
+    layout = find_layout(path, rows, width, options, expected)
+    skipped = starts[layout.start] if layout.start < len(rows) else len(lines)
+    block, names = block[sum(map(len, lines[:skipped])) :], layout.names
+    if layout.header is not None and options.columns is None:
+        header = [name.strip() for name in rows[layout.header]]
+        if len(header) == width - 1 and block.startswith('"1"'):
+            names = ["", *header]  # R numbers its rows, and gives that column no name
+        elif any(header[width:]) or any(any(row[len(header) :]) for row in rows[layout.start :]):
+            names = header  # so that the rows which disagree with it are refused
+    batches = _Parser(path, text, separator, quote, len(names), skipped + 1).batches(block)
     decimal = "." if separator in ", " else None
-    named = layout.header is not None or options.columns is not None
-    return Source(path, layout.names, batches, layout.notes, named, decimal)
+    return Source(path, names, batches, layout.notes, layout.named, decimal)
 
 
-def _check_header(path: Path, header: _Record, width: int) -> None:
-    named = max((i for i, cell in enumerate(header.cells, 1) if cell.strip()), default=0)
-    if named > width or len(header.cells) < width - 1:
-        raise InputError(
-            f"{path}, line {header.line}: the header has {counted(named, 'name')}, but most rows "
-            f"have {counted(width, 'value')}. Quote values that hold the separator."
-        )
+def _find_quote(sample: str) -> str:
+    """Choose the apostrophe only if it closes the cells that it opens."""
+    opened = re.findall(r"""(?m)(?:^|[,;|\t]) *(?:('[^\n]*?' *(?=$|[,;|\t]))|['"])""", sample)
+    return "'" if opened and all(opened) else '"'
 
 
-def _next_block(text: TextIO) -> str:
-    return text.read(BLOCK) + text.readline()
-
-
-def _sample(block: str) -> list[str]:
-    """Return enough lines to judge the layout by: fewer of them if they are long."""
-    lines = block.split("\n", 500)[:500]
-    keep = max(60, 100_000 * len(lines) // sum(map(len, lines), 1))
-    return [line + "\n" for line in lines[:keep]]
-
-
-def _find_separator(path: Path, lines: list[str]) -> str:
+def _find_separator(path: Path, lines: list[str], quote: str) -> str:
     if told := re.fullmatch(r'"?sep=(.)"?\n', lines[0]):  # Excel's convention
         return told[1]
-    filled = sum(1 for line in lines if line.strip())
-    fits = {
-        separator: _usual_width(record.cells for record in _split(lines, separator))
-        for separator in SEPARATORS
-        if any(separator in line for line in lines)
-    }
-    splitting = {separator: n for separator, (width, n) in fits.items() if width > 1}
-    if splitting:
+    present = [mark for mark in SEPARATORS + " " if any(mark in line for line in lines)]
+    fits = {mark: _usual_width(row for _, row in _split(lines, mark, quote)) for mark in present}
+    if splitting := {mark: n for mark, (width, n) in fits.items() if width > 1 and mark != " "}:
         return max(splitting, key=splitting.__getitem__)
-    width, n = _usual_width(record.cells for record in _split(lines, " "))
+    width, n = fits.get(" ", (1, 0))
     fewest = 3 if ".csv" in path.name.lower() else 2  # else it is one column of phrases
-    return " " if width >= fewest and n >= 0.9 * filled else ","
+    return " " if width >= fewest and n >= 0.9 * sum(map(bool, map(str.strip, lines))) else ","
 
 
 def _usual_width(rows: Iterable[list[str]]) -> tuple[int, int]:
@@ -101,51 +83,57 @@ def _usual_width(rows: Iterable[list[str]]) -> tuple[int, int]:
     return width, counts[width]
 
 
-def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[_Record]:
+def _split(
+    lines: Iterable[str], separator: str, quote: str, *, strict: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row's cells, after the number of lines above it."""
     if separator == " ":
         lines = (line.strip().expandtabs(1) + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 1
-    for cells in reader:
-        yield _Record(line, cells)
-        line = reader.line_num + 1
+    rows = csv.reader(
+        lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=strict
+    )
+    above = 0
+    for cells in rows:
+        yield above, cells
+        above = rows.line_num
 
 
+@dataclass
 class _Parser:
-    def __init__(self, path: Path, text: TextIO, separator: str, width: int, line: int) -> None:
-        self.path, self.text, self.separator, self.width = path, text, separator, width
-        self.line = line  # the next one to read
+    path: Path
+    text: TextIO
+    separator: str
+    quote: str
+    width: int
+    line: int  # the next one to read
 
     def batches(self, block: str) -> Iterator[Rows]:
         while True:
             yield self._regular(block) or self._irregular(block)
-            if not (block := _next_block(self.text)):
+            if not (block := self.text.read(BLOCK) + self.text.readline()):
                 return
 
     def _regular(self, block: str) -> Rows | None:
         """Split a block in which each line is one row, or return None."""
         if self.width == 1 or self.separator == " " or not self.separator.isascii():
             return None
-        body = block.rstrip("\n")
-        if '"' in body and (
-            f'{self.separator} "' in body or body.rpartition("\n")[2].count('"') % 2
+        body, quote, names = block.rstrip("\n"), self.quote, unnamed(self.width)
+        if quote in body and (
+            f"{self.separator} {quote}" in body or body.rpartition("\n")[2].count(quote) % 2
         ):
             return None
-        names = unnamed(self.width)
-        try:
+        with suppress(pa.ArrowInvalid):
             cells = arrow_csv.read_csv(
                 pa.py_buffer(body.encode()),
                 arrow_csv.ReadOptions(column_names=names, block_size=BLOCK // 2),
-                arrow_csv.ParseOptions(delimiter=self.separator),
+                arrow_csv.ParseOptions(delimiter=self.separator, quote_char=quote),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
-        except pa.ArrowInvalid:
-            return None
-        if len(cells) != body.count("\n") + 1:
-            return None
-        lines = np.arange(self.line, self.line + len(cells))
-        self.line += len(cells) - 1 + len(block) - len(body)
-        return Rows(cells, lines)
+            if len(cells) == body.count("\n") + 1:
+                lines = np.arange(self.line, self.line + len(cells))
+                self.line += len(cells) - 1 + len(block) - len(body)
+                return Rows(cells, lines)
+        return None
 
     def _irregular(self, block: str) -> Rows:
         n_lines = block.count("\n") + (not block.endswith("\n"))
@@ -158,10 +146,10 @@ class _Parser:
 
         rows, starts, last = [], [], self.line + n_lines
         try:
-            for _, cells in _split(lines(), self.separator):
+            for _, cells in _split(lines(), self.separator, self.quote):
                 if len(taken) > 1 or (cells and "\n" in cells[-1]):
                     # An unclosed quote would swallow rows without a word.
-                    next(_split(taken, self.separator, strict=True))
+                    next(_split(taken, self.separator, self.quote, strict=True))
                 if row := self._fit_width(cells, taken[0]):
                     rows.append(row)
                     starts.append(self.line)
@@ -179,7 +167,7 @@ class _Parser:
             return cells
         if self.width == 1 and not cells:
             return [""]
-        if not any(map(str.strip, cells)) or _REMARK.match(line):
+        if not any(map(str.strip, cells)) or (len(cells) == 1 and _COMMENT.match(line)):
             return None
         if len(cells) > self.width and not any(map(str.strip, cells[self.width :])):
             return cells[: self.width]

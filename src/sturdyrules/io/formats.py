@@ -1,14 +1,14 @@
-"""Opening a file by its format."""
+"""Opening a file with the reader for its format."""
 
 import csv
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from gzip import BadGzipFile
+from lzma import LZMAError
 from pathlib import Path
+from zipfile import BadZipFile
 
-import numpy as np
 import pyarrow as pa
 
 from sturdyrules.errors import InputError, did_you_mean
@@ -17,42 +17,26 @@ from sturdyrules.io import tidy
 from sturdyrules.io.arff import open_arff
 from sturdyrules.io.c45 import open_c45
 from sturdyrules.io.delimited import open_delimited
+from sturdyrules.io.orange import open_orange
+from sturdyrules.io.parquet import open_parquet
 from sturdyrules.io.source import Options, Rows, Source, shown
-from sturdyrules.io.text import open_text
-from sturdyrules.io.workbook import open_workbook
+from sturdyrules.io.statistical import READERS, open_statistical
+from sturdyrules.io.unpack import open_bytes, open_text
+from sturdyrules.io.workbook import WORKBOOKS, open_workbook
 
-WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-PARQUET = {".parquet", ".pq"}
-FOREIGN = {".json", ".jsonl", ".xml", ".html", ".pdf", ".zip", ".bz2", ".xz", ".zst", ".pkl"}
-
-
-@contextmanager
-def open_source(path: FilePath, options: Options, expected: Collection[str]) -> Iterator[Source]:
-    """Open a file, and word whatever goes wrong in reading it. `expected` helps find the header."""
-    path = Path(path).expanduser()
-    _check_file(path)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in FOREIGN:
-        raise InputError(f"{path}: {suffix} is not read; use CSV, Excel, Parquet, ARFF or C4.5")
-    try:
-        with ExitStack() as stack:
-            if suffix in WORKBOOKS:
-                source = open_workbook(path, options, expected)
-            elif suffix in PARQUET:
-                source = _open_parquet(path, stack)
-            else:
-                text = stack.enter_context(open_text(path, options.encoding))
-                if suffix == ".arff":
-                    source = open_arff(path, text)
-                else:
-                    c45 = open_c45(path, text, options.encoding) if not options.columns else None
-                    source = c45 or open_delimited(path, text, options, expected)
-            yield source
-    except UnicodeError as error:
-        encoding = getattr(error, "encoding", options.encoding)
-        raise InputError(f"{path} is not {encoding} text throughout; give its --encoding") from None
-    except (BadGzipFile, EOFError, zlib.error, csv.Error, pa.ArrowInvalid) as error:
-        raise InputError(f"{path} is damaged, or not what its name says: {error}") from None
+NOT_READ = {
+    "JSON": ".json .jsonl .ndjson",
+    "XML or HTML": ".xml .html .htm .xrff",
+    "a document (PDF or Word)": ".pdf .doc .docx .rtf",
+    "R data": ".rds .rda .rdata",
+    "a Python pickle or NumPy array": ".pkl .pickle .joblib .npy .npz",
+    "Arrow (Feather), ORC or Avro": ".feather .arrow .orc .avro",
+    "MATLAB, HDF5 or NetCDF": ".mat .h5 .hdf5 .nc",
+    "a database (SQLite, DuckDB, Access or dBase)": ".db .sqlite .sqlite3 .duckdb .mdb .accdb .dbf",
+    "Numbers, JMP or Minitab": ".numbers .jmp .mtw .mpx",
+    "an archive": ".tar .tgz .7z .rar .zst .zip .gz",
+}
+_DAMAGED = (BadZipFile, EOFError, LZMAError, OSError, csv.Error, pa.ArrowException, zlib.error)
 
 
 def read_rows(path: FilePath, options: Options, expected: Collection[str]) -> tuple[Source, Rows]:
@@ -64,34 +48,46 @@ def read_rows(path: FilePath, options: Options, expected: Collection[str]) -> tu
     return source, rows
 
 
-def _check_file(path: Path) -> None:
-    if path.is_file():
-        return
-    if path.exists():
+@contextmanager
+def open_source(path: FilePath, options: Options, expected: Collection[str]) -> Iterator[Source]:
+    """Open a file, and word whatever goes wrong in reading it. `expected` helps find the header."""
+    path = Path(path).expanduser()
+    if not path.exists():
+        hint = did_you_mean(path, path.parent.glob("*"))
+        raise InputError(f"there is no file {path}" + (f". {hint}" if hint.endswith("?") else ""))
+    if not path.is_file():
         raise InputError(f"{path} is a folder or a pipe; give a file")
-    beside = [str(file) for file in path.parent.glob("*")]
-    hint = did_you_mean(path, beside)
-    raise InputError(f"there is no file {path}" + (f". {hint}" if hint.endswith("?") else ""))
+    try:
+        with ExitStack() as stack:
+            yield _open(path, options, expected, stack)
+    except UnicodeError as error:
+        encoding = getattr(error, "encoding", options.encoding)
+        raise InputError(f"{path} is not {encoding} text throughout; give its --encoding") from None
+    except MemoryError:
+        raise InputError(f"{path} does not fit in memory") from None
+    except _DAMAGED as error:
+        if getattr(error, "errno", None):  # the system's complaint, such as a full disk
+            raise
+        raise InputError(f"{path} is damaged, or not what its name says: {error}") from None
 
 
-def _open_parquet(path: Path, stack: ExitStack) -> Source:
-    from pyarrow.parquet import ParquetFile  # slow to import, and seldom needed
-
-    file = stack.enter_context(ParquetFile(path, buffer_size=1 << 20, pre_buffer=False))
-    schema = file.schema_arrow
-
-    def batches() -> Iterator[Rows]:
-        done = 0
-        for batch in file.iter_batches(1_000_000 // max(len(schema), 1) + 1):
-            yield Rows(pa.Table.from_batches([batch]), np.arange(len(batch)) + done + 1)
-            done += len(batch)
-        if not done:
-            yield Rows(schema.empty_table(), np.arange(0))
-
-    source = Source(path, schema.names, batches(), decimal=".", place="row")
-    for position, kind in enumerate(schema.types):
-        if pa.types.is_dictionary(kind):
-            source.declared[position] = "category"
-        elif pa.types.is_nested(kind) or "binary" in str(kind):
-            source.declared[position] = "ignore"
-    return source
+def _open(path: Path, options: Options, expected: Collection[str], stack: ExitStack) -> Source:
+    suffix, file = open_bytes(path, stack)
+    for name, suffixes in NOT_READ.items():
+        if suffix in suffixes.split():
+            raise InputError(f"{path}: {suffix} is {name}, which is not read; save a CSV file")
+    if suffix in WORKBOOKS:
+        return open_workbook(path, file, options, expected)
+    if suffix in (".parquet", ".pq"):
+        return open_parquet(path, file)
+    if suffix in READERS:
+        return open_statistical(path, file, suffix, options)
+    text = stack.enter_context(open_text(path, file, options.encoding))
+    is_arff = suffix == ".arff" or text.readline().lower().startswith("@relation")
+    text.seek(0)
+    if is_arff:
+        return open_arff(path, text, options)
+    described = open_orange(path, text) if suffix == ".tab" else open_c45(path, text, options)
+    if described is None:
+        text.seek(0)
+    return described or open_delimited(path, text, options, expected)

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +13,9 @@ from sturdyrules.tables.names import fold
 
 MAX_TITLES = 50
 _FIGURE = re.compile(r"[-+\u2212(\[$€£¥ ]*[.,]?\d")  # how numbers, sums and most dates begin
+_UNIT = re.compile(
+    r"[(\[].*|.*[/%°µ$€£].*|[kmc]?[gml]|y(ears?|rs?)?|(day|hour|month)s?|mmhg|bpm", re.I
+)
 
 Row = Sequence[str]
 
@@ -22,6 +24,7 @@ class Layout(NamedTuple):
     names: list[str]  # a blank one has yet to be made up
     start: int  # the first row of data
     header: int | None  # the row that holds the names
+    named: bool  # by a header, or by the user
     notes: list[str]
 
 
@@ -46,27 +49,25 @@ def find_layout(
 
     # The header is the fullest row above the first one that reads as data.
     top = range(min(len(page), MAX_TITLES))
-    data = (i for i in top if fills_table(i) and columns.oddness(page[i]) < 0 and not hits(i))
+    data = (i for i in top if fills_table(i) and columns.header_score(page[i]) < 0 and not hits(i))
     first_data = next(data, len(top))
     above = [i for i in top[:first_data] if fills_table(i) or hits(i) > 1]
     at = max(above, key=lambda i: (filled(i) + (not page[i][0]), hits(i), -i), default=None)
     if at is None:
         at = min(first_data, len(top) - 1)
-        header = _counts_up(page[at]) and not any(map(_counts_up, page[at + 1 : at + 3]))
+        numbered = [str(j) for j in range(width)]  # how pandas heads columns without names
+        header = width > 2 and page[at] in (numbered, ["", *numbered[:-1]])
     else:
-        header = options.columns is None or hits(at) > 0 or columns.oddness(page[at]) > 0
+        header = options.columns is None or hits(at) > 0 or columns.header_score(page[at]) > 0
     header = header if options.header is None else options.header
-    if not header:  # a first row with many gaps is no title
-        while at and len(rows[at - 1]) >= width and columns.oddness(page[at - 1]) < 0:
-            at -= 1
+    while not header and at and len(rows[at - 1]) > 1 and columns.header_score(page[at - 1]) < 0:
+        at -= 1  # a ragged first row, or one with many missing values, is no title
 
     notes = []
     if titles := sum(map(any, page[:at])):
         notes.append(f"Skipped {counted(titles, 'line')} above the table.")
     names, start = page[at] if header else unnamed(width), at + header
-    if header and len(rows[at]) == width - 1 and all(row[-1] for row in page[start:] if any(row)):
-        names = ["", *names[:-1]]  # R leaves out the name of its row labels
-    if header and start + 2 < len(page) and columns.are_units(page[start]):
+    if header and start < len(page) and columns.are_units(page[start]):
         notes.append("Skipped a row of units below the header.")
         start += 1
     if options.columns is not None:
@@ -78,11 +79,11 @@ def find_layout(
     elif not header:
         names[columns.last_used :] = [""] * (width - columns.last_used)
         notes.append(f"No header: the columns are {names[0]} to {names[columns.last_used - 1]}.")
-    return Layout(names, start, at if header else None, notes)
+    return Layout(names, start, at if header else None, header or bool(options.columns), notes)
 
 
 class _Columns:
-    """What each column of a page usually holds, against which one row can look odd."""
+    """What each column of a page usually holds, by which a header can be told from data."""
 
     def __init__(self, page: Sequence[Row], markers: Collection[str]) -> None:
         self.markers = {*markers, "?"}
@@ -94,7 +95,7 @@ class _Columns:
         first = next(i for i, n in enumerate(full) if 2 * n > max(full))
         body = page[max(first + 1, min(len(page) // 2, MAX_TITLES)) :] or page
         for cells in zip(*body, strict=True):
-            known = Counter(cell for cell in cells if not self._is_gap(cell))
+            known = Counter(cell for cell in cells if not self._is_missing(cell))
             figures = sum(n for cell, n in known.items() if _FIGURE.match(cell))
             self.numeric.append(figures > 0.8 * known.total())
             # With no value seen just once, a new one would be a surprise.
@@ -102,33 +103,25 @@ class _Columns:
         in_use = [position for position, seen in enumerate(self.counts, 1) if any(seen)]
         self.used, self.last_used = len(in_use), in_use[-1]
 
-    def oddness(self, row: Row) -> float:
-        """Weigh the signs that a row is not data: above zero it is not, below zero it is."""
-        odd = 0.0
+    def header_score(self, row: Row) -> float:
+        """Score a row: above zero it looks like a header, and below zero like data."""
+        score = 0.0
         for cell, seen, numeric, closed in zip(
             row, self.counts, self.numeric, self.closed, strict=True
         ):
-            if cell and self._is_gap(cell):
-                odd -= 0.5 / len(row)
+            if cell and self._is_missing(cell):
+                score -= 0.5 / len(row)
             elif cell and numeric:  # years and wavelengths are names too, so a number says little
-                odd += -0.5 / len(row) if _FIGURE.match(cell) else 1
+                score += -0.5 / len(row) if _FIGURE.match(cell) else 1
             elif cell:
-                odd += -1 if seen[cell] > 1 else closed
-        return odd
+                score += -1 if seen[cell] > 1 else closed
+        return score
 
     def are_units(self, row: Row) -> bool:
         cells = [(cell, numeric) for cell, numeric in zip(row, self.numeric, strict=True) if cell]
-        return not all(self._is_gap(cell) for cell, _ in cells) and all(
-            cell == "-" or (numeric and not _FIGURE.match(cell)) for cell, numeric in cells
-        )
+        return any(
+            _UNIT.fullmatch(cell) and not self._is_missing(cell) for cell, _ in cells
+        ) and all(cell == "-" or (numeric and not _FIGURE.match(cell)) for cell, numeric in cells)
 
-    def _is_gap(self, cell: str) -> bool:
+    def _is_missing(self, cell: str) -> bool:
         return cell in self.markers or cell.lower() in NO_NUMBER
-
-
-def _counts_up(row: Row) -> bool:
-    """Tell whether a row is 0, 1, 2, ..., as pandas names columns that have no names."""
-    cells = [cell for cell in row if cell]
-    if len(cells) < 3 or cells[0] != "0" or not all(cell.isdecimal() for cell in cells):
-        return False
-    return all(int(after) == int(before) + 1 for before, after in pairwise(cells))

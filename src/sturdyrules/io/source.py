@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple, Self, get_args
 
@@ -14,6 +15,8 @@ from sturdyrules.tables.names import match
 
 Kind = Literal["number", "category", "ignore"]
 UNKNOWN = ("?", "NA")
+MAX_COLUMNS = 60_000
+CELLS_PER_BATCH = 500_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,11 +60,6 @@ class Rows(NamedTuple):
         columns = [flat.take(np.arange(column, len(flat), width)) for column in range(width)]
         return cls(pa.table(columns, names=unnamed(width)), np.array(lines, np.int64))
 
-    @classmethod
-    def joined(cls, batches: Sequence[Self]) -> Self:
-        cells, lines = zip(*batches, strict=True)
-        return cls(pa.concat_tables(cells), np.concatenate(lines))
-
     def keep(self, rows: Flags) -> "Rows":
         return self if rows.all() else Rows(self.cells.filter(rows), self.lines[rows])
 
@@ -87,6 +85,22 @@ class Source:
     target: int | None = None  # the column that the file declares to be the class
     weight: int | None = None  # the column that the file declares to hold row weights
 
+    def __post_init__(self) -> None:
+        check_width(self.path, len(self.names))
+
+    def batched(self, rows: Iterator[tuple[int, Sequence[str | None]]]) -> Iterator[Rows]:
+        """Gather rows, each with its line, into batches. A ragged row is refused."""
+        width = len(self.names)
+        size = CELLS_PER_BATCH // width + 1
+        while True:
+            batch = list(islice(rows, size))
+            for line, row in batch:
+                if len(row) != width:
+                    raise self.error(line, f"{counted(len(row), 'value')} where {width} belong")
+            yield Rows.of([row for _, row in batch], [line for line, _ in batch], width)
+            if len(batch) < size:
+                return
+
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, {self.place} {line}: {problem}")
 
@@ -100,6 +114,11 @@ class Source:
                 hint += f"{self.names[-1]}; see --columns and --header."
             raise InputError(f'{self.path} has no column "{name}". {hint}')
         return position
+
+
+def check_width(path: Path, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns, which is the limit")
 
 
 def unnamed(width: int) -> list[str]:

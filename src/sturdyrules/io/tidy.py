@@ -2,52 +2,49 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sturdyrules.arrays import Flags
-from sturdyrules.io.cells import is_text
+from sturdyrules.io.cells import Texts, is_text
+from sturdyrules.io.numbers import parse_numbers
 from sturdyrules.io.source import Rows, Source, counted, unnamed
 
-_TOTAL = re.compile(r"(grand )?(total[es]?|totaal|sum|summe|gesamt):?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand )?(total(s|e|es)?|totaal|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 def whole(source: Source) -> Rows:
     """Read all rows but the empty ones."""
-    rows = Rows.joined(list(_without_headers(source)))
-    rows = _without_total(source, rows.keep(~_blank_rows(rows)))
-    return _without_padding(source, rows)
+    cells, lines = zip(*_without_headers(source), strict=True)
+    rows = Rows(pa.concat_tables(cells), np.concatenate(lines))
+    return _without_padding(source, _without_totals(source, rows.keep(~_rows_equal(rows))))
 
 
 def stream(source: Source) -> Iterator[Rows]:
-    """Read a batch at a time. A row with every cell empty is kept, unless it pads the end.
+    """Read a batch at a time. A row with every cell empty is kept, unless several pad the end.
 
     `source.names` is final once the first batch is out.
     """
     batches = _without_headers(source)
     held, *rest = islice(batches, 2)
     for rows in chain(rest, batches):
-        yield _with_names(source, held)
+        _name_all(source)
+        yield held
         held = rows
-    filled = np.flatnonzero(~_blank_rows(held))
+    filled = np.flatnonzero(~_rows_equal(held))
     if len(filled) and (padding := len(held.lines) - 1 - int(filled[-1])) > 1:
-        source.notes.append(f"Skipped {counted(padding, 'empty row')} below the table.")
+        source.notes.insert(0, f"Skipped {counted(padding, 'empty row')} below the table.")
         held = held.part(0, -padding)
-    held = _without_total(source, held)
-    yield held if rest else _without_padding(source, held)
+    yield held if rest else _without_padding(source, _without_totals(source, held))
 
 
-def _blank_rows(rows: Rows) -> Flags:
-    return _rows_equal(rows, [""] * rows.cells.num_columns)
-
-
-def _rows_equal(rows: Rows, texts: Sequence[str]) -> Flags:
-    """Flag the rows that are these texts. One column rules most out, so this is quick."""
+def _rows_equal(rows: Rows, texts: Sequence[str] = ()) -> Flags:
+    """Flag the rows that are these texts, or else empty. The first column rules most out."""
     equal = np.ones(len(rows.lines), bool)
-    for cells, text in zip(rows.cells.columns, texts, strict=True):
+    for cells, text in zip(rows.cells.itercolumns(), texts or repeat(""), strict=False):
         if not equal.any():
             break
         equal[equal] = _cells_equal(cells if equal.all() else cells.filter(equal), text)
@@ -56,7 +53,7 @@ def _rows_equal(rows: Rows, texts: Sequence[str]) -> Flags:
 
 def _cells_equal(cells: pa.ChunkedArray, text: str) -> Flags:
     if is_text(cells):
-        return pc.equal(pc.ascii_trim_whitespace(cells), text).fill_null(False).to_numpy()
+        return pc.equal(pc.ascii_trim_whitespace(cells), text).fill_null(not text).to_numpy()
     return cells.is_null().to_numpy() & (not text)
 
 
@@ -67,29 +64,30 @@ def _without_headers(source: Source) -> Iterator[Rows]:
         yield rows.keep(~_rows_equal(rows, header)) if len(header) > 1 else rows
 
 
-def _without_total(source: Source, rows: Rows) -> Rows:
-    """Drop a last row that has the word Total, and otherwise only numbers."""
-    if len(rows.lines) < 3:
+def _without_totals(source: Source, rows: Rows) -> Rows:
+    """Drop a last row that starts with the word Total, if it does add up a column."""
+    last = (cells[-1].as_py() for cells in rows.cells.itercolumns()) if len(rows.lines) > 2 else []
+    if not _TOTAL.fullmatch(str(next(filter(None, last), "")).strip()):
         return rows
-    last = [str(cells[-1]).strip() if cells[-1].is_valid else "" for cells in rows.cells.columns]
-    words = [j for j, cell in enumerate(last) if re.search(r"[^\W\deE]", cell)]
-    if len(words) != 1 or not _TOTAL.fullmatch(last[words[0]]) or any(last[: words[0]]):
-        return rows
-    if np.count_nonzero(_cells_equal(rows.cells[words[0]], last[words[0]])) != 1:
-        return rows  # it is a category like any other
-    source.notes.append(f"Skipped the totals in {source.place} {rows.lines[-1]}.")
-    return rows.part(0, -1)
+    for texts in (Texts.of(cells, [""]) for cells in rows.cells.itercolumns()):
+        values = texts.spread(parse_numbers(texts, source.decimal).values, np.nan)
+        if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
+            source.notes.insert(0, f"Skipped the totals in {source.place} {rows.lines[-1]}.")
+            return rows.part(0, -1)
+    return rows
 
 
 def _without_padding(source: Source, rows: Rows) -> Rows:
-    """Drop the columns that have neither a name nor a value."""
-    columns = enumerate(zip(source.names, rows.cells.columns, strict=True))
+    """Drop the columns that have neither a name nor a value. Typed formats have none."""
+    columns = enumerate(zip(source.names, rows.cells.itercolumns(), strict=True))
     kept = [j for j, (name, cells) in columns if name or not _cells_equal(cells, "").all()]
-    source.names = [source.names[j] for j in kept]
-    return _with_names(source, Rows(rows.cells.select(kept), rows.lines))
+    if not source.declared:
+        source.names = [source.names[j] for j in kept]
+        rows = Rows(rows.cells.select(kept), rows.lines)
+    _name_all(source)
+    return rows
 
 
-def _with_names(source: Source, rows: Rows) -> Rows:
+def _name_all(source: Source) -> None:
     made_up = unnamed(len(source.names))
     source.names = [name or other for name, other in zip(source.names, made_up, strict=True)]
-    return rows

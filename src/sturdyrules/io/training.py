@@ -14,9 +14,9 @@ from sturdyrules.io.cells import Texts
 from sturdyrules.io.columns import Converter, Typed, as_column, is_whole
 from sturdyrules.io.dates import parse_dates
 from sturdyrules.io.formats import read_rows
+from sturdyrules.io.screening import IDENTIFIER, why_constant, why_useless
 from sturdyrules.io.source import Options, Rows, Source, counted, unnamed
 from sturdyrules.io.summary import describe_classes, describe_column
-from sturdyrules.io.useless import IDENTIFIER, why_constant, why_useless
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def read_training(
     rows = _with_classes(converter, rows, roles["target"])
     y = _classes(converter, rows, roles["target"])
     others = [position for position in range(len(source.names)) if position not in roles.values()]
-    kept, lines, identifiers = {}, [], []
+    classes, kept, lines, identifiers = pd.factorize(y)[0], {}, [], []
     for position in others:
         column = converter.infer(rows, position)
         name, reason = source.names[position], None
@@ -68,7 +68,7 @@ def read_training(
             reason = "it holds dates" if column.kind == "date" else "its type is ignore"
         elif position not in converter.given:
             if position not in source.categories and len(others) > 1:
-                reason = why_useless(name, column, first=position == 0)
+                reason = why_useless(name, column, classes, first=position == 0)
             reason = reason or (None if keep_constant else why_constant(column))
         lines.append(f"{name}: {f'left out, as {reason}' if reason else describe_column(column)}")
         if not reason:

@@ -1,0 +1,113 @@
+"""Finding the columns that a model should not learn from: identifiers, free text and constants.
+
+The values decide: how often they repeat, whether they count the rows or have a fixed number of
+digits, and whether they help to predict held-out rows. A name only lowers the evidence needed.
+"""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from sturdyrules.arrays import Floats, Ints
+from sturdyrules.io.columns import Typed, is_whole
+
+IDENTIFIER = "it is an identifier"
+_SERIAL = r"(id|no|nr|nbr|num|number|key|#)"
+_KEY = re.compile(
+    r"^id |\b(id|uuid|guid|identifier|mrn|ssn|(tele)?phone( no| number)?|e ?mail)$"
+    rf"|^(patient|subject|participant|customer|client|user|account|member|person) ?{_SERIAL}?$"
+)
+_MAYBE_KEY = re.compile(rf"{_SERIAL}$|\b(row|index|serial|unnamed)$")
+_DATE = re.compile(r"(?<!to )\b(date|datum|dob|timestamp|datetime)\b")
+# Dates as a spreadsheet counts them, as YYYYMMDD, and as Unix seconds and milliseconds.
+DATE_RANGES = ((7_000, 55_000), (19_000_101, 21_001_231), (3e8, 4e9), (3e11, 4e12))
+
+
+def why_useless(name: str, typed: Typed, y: Ints, *, first: bool) -> str | None:
+    """Say why a column is no attribute, or return None. `y` holds class codes, shape (n_rows,)."""
+    words = " ".join(re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    if typed.kind == "category" and not typed.values.ordered:
+        return _useless_text(words, typed.values, y, first)
+    if typed.kind != "number" or np.count_nonzero(known := ~np.isnan(typed.values)) < 3:
+        return None
+    values = typed.values[known]
+    if _DATE.search(words) and any(a <= values.min() <= values.max() <= b for a, b in DATE_RANGES):
+        return "it holds dates"
+    return IDENTIFIER if is_whole(values) and _are_keys(words, values, y[known], first) else None
+
+
+def why_constant(typed: Typed) -> str | None:
+    """One value beside missing ones is not constant: a tick box is often saved so."""
+    if typed.kind == "number":
+        empty, constant = np.isnan(typed.values).all(), typed.values.min() == typed.values.max()
+    else:
+        n_values = len(typed.values.categories)
+        empty, constant = n_values == 0, n_values == 1 and typed.values.codes.min() == 0
+    return "it is empty" if empty else "it is constant" if constant else None
+
+
+def _are_keys(words: str, values: Floats, y: Ints, first: bool) -> bool:
+    """Tell identifiers from whole measurements, which may all differ too."""
+    codes, distinct = pd.factorize(values, sort=True)
+    n_rows, n_values, hinted = len(values), len(distinct), bool(_MAYBE_KEY.search(words))
+    if _KEY.search(words):
+        return _are_many(n_values, n_rows)
+    if n_values < 20 or distinct[0] < 0:
+        return False
+    counts_up = n_values > n_rows / 4 and np.mean(np.diff(values) == 1) > 0.8
+    digits = np.log10(distinct + 0.5).astype(int).clip(0)
+    length = np.bincount(digits).argmax() + 1
+    same_length = np.mean(digits + 1 == length) if np.mean(distinct % 10 == 0) < 0.5 else 0
+    if counts_up and (hinted or n_values >= 200 or (first and values[0] <= 1)):
+        return True  # row numbers do predict the class in a sorted file, so that is not asked
+    if same_length == 1 and length >= (6 if hinted else 9):
+        return True
+    fills_range = n_values > 0.9 * (np.ptp(distinct) + 1)
+    return bool(
+        (counts_up and n_values == n_rows)
+        or (n_values == n_rows and (hinted or (fills_range and n_rows >= 100)))
+        or (n_values > n_rows / 10 and same_length > 0.8 and length >= (5 if hinted else 7))
+        or (fills_range and _repeats_its_class(codes, y))
+    ) and not _helps(codes * 10 // n_values, y)
+
+
+def _useless_text(words: str, values: pd.Categorical, y: Ints, first: bool) -> str | None:
+    known, texts = values.codes >= 0, values.categories[:1000]
+    n_rows, n_values = int(np.count_nonzero(known)), len(values.categories)
+    if n_values < 3:
+        return None
+    n_words = np.mean([text.count(" ") + 1 for text in texts])
+    if re.search(r"\b(comment|note|remark)s?$", words) and n_words >= 3:
+        return "it is free text"
+    if n_values == n_rows and (n_rows >= 20 or (first and n_rows >= 10)):
+        return "it is free text" if n_words >= 4 else IDENTIFIER
+    if n_values >= 20 and n_values > 0.4 * n_rows and max(map(len, texts)) > 3:  # V57 is a code
+        return "it is free text" if n_words >= 4 else IDENTIFIER
+    named = _KEY.search(words) and _are_many(n_values, n_rows)
+    addresses = all(re.fullmatch(r"\S+@\S+\.\w+", text) for text in texts[:20])
+    subjects = n_values > max(30, n_rows / 6) and _repeats_its_class(values.codes[known], y[known])
+    return IDENTIFIER if named or addresses or subjects else None
+
+
+def _are_many(n_values: int, n_rows: int) -> bool:
+    """A patient's key has many values; a ward's has few, and is a fair attribute."""
+    return n_values == n_rows or n_values > min(40, max(10, n_rows / 20))
+
+
+def _repeats_its_class(codes: Ints, y: Ints) -> bool:
+    """Tell whether rows that share a value nearly always share their class, beyond chance."""
+    pairs = np.unique(codes.astype(np.int64) * (y.max() + 1) + y, return_counts=True)[1]
+    alike, sharing, by_chance = (
+        np.sum(n * (n - 1.0)) for n in (pairs, *map(np.bincount, (codes, y)))
+    )
+    chance = by_chance / (len(y) * (len(y) - 1))
+    return bool(sharing * (1 - chance) > 40 and sharing - alike < 0.1 * sharing * (1 - chance))
+
+
+def _helps(bins: Ints, y: Ints) -> bool:
+    """Tell whether knowing a row's bin lowers the leave-one-out log loss by more than a trifle."""
+    cells = bins * (y.max() + 1) + y
+    prior = np.bincount(y)[y] / len(y)
+    with_bin = (np.bincount(cells)[cells] - 1 + 10 * prior) / (np.bincount(bins)[bins] - 1 + 10)
+    return bool(np.log(with_bin / prior).sum() > 2)
