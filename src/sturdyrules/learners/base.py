@@ -19,6 +19,7 @@ from sturdyrules.files import FilePath
 from sturdyrules.models.costs import CostsByName, make_costs
 from sturdyrules.models.model import Model
 from sturdyrules.models.model_file import Saved, read_model, write_model
+from sturdyrules.models.training_summary import summarize
 from sturdyrules.registry import LEARNERS, resolve
 from sturdyrules.tables import frames
 from sturdyrules.tables.table import Examples, Table
@@ -46,7 +47,9 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
     def fit_examples(self, examples: Examples, **options: Any) -> Self:
         """Learn from rows that are already encoded."""
         costs = make_costs(examples.target, self.costs, self.reject_cost)
-        return self._adopt(replace(self._learn(examples, **options), costs=costs))
+        model = self._learn(examples, **options)
+        summary = summarize(examples, model.columns_used)
+        return self._adopt(replace(model, costs=costs, training_summary=summary))
 
     def predict(self, X: Any) -> NDArray[Any]:
         table = self._table(X)

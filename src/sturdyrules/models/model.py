@@ -6,14 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec import field
 from numpy.typing import NDArray
 
 from sturdyrules.arrays import Flags, Floats, Ints
 from sturdyrules.models.conditions import Body, quote
 from sturdyrules.models.costs import REJECTED, Costs
 from sturdyrules.models.matching import Matcher, blocks
+from sturdyrules.models.training_summary import ColumnSummary
 from sturdyrules.tables import frames
 from sturdyrules.tables.table import Record, Schema, Table, Target
+from sturdyrules.tables.tally import InputTally
 
 
 class Prediction(NamedTuple):
@@ -28,15 +31,16 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
     schema: Schema
     target: Target
     costs: Costs | None = None
+    training_summary: dict[str, ColumnSummary] = field(default_factory=dict)  # of used columns
 
     @property
     def bodies(self) -> Sequence[Body]:
         """The conditions of each rule that prediction can consult."""
         raise NotImplementedError
 
-    def weigh(self, table: Table) -> tuple[Floats, Flags]:
-        """Return class probabilities for a block of rows, and whether any rule applied."""
-        raise NotImplementedError
+    def predict_proba(self, table: Table) -> tuple[Floats, Flags]:
+        """Return a block of rows' probabilities (rows x classes), and whether any rule applied."""
+        return self.weigh(table)  # type: ignore[attr-defined]
 
     def reasons(self, table: Table) -> dict[str, Sequence[Any]]:
         """Return this kind's columns of `explain` for a block of rows; one is "rules"."""
@@ -72,8 +76,12 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
     def encode(self, frame: pd.DataFrame) -> Table:
         return frames.encode(frame, self.schema)
 
+    def input_warnings(self, tally: InputTally) -> list[str]:
+        """Say what a user should know about rows that were given to predict."""
+        return []
+
     def predict(self, table: Table) -> Prediction:
-        parts = [self.weigh(table.take(rows)) for rows in blocks(len(table))]
+        parts = [self.predict_proba(table.take(rows)) for rows in blocks(len(table))]
         probabilities, matched = map(np.concatenate, zip(*parts, strict=True))
         choices = self.costs.decide(probabilities) if self.costs else probabilities.argmax(axis=1)
         return Prediction(probabilities, matched, choices)

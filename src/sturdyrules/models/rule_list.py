@@ -59,7 +59,7 @@ class RuleList(IfThenModel, frozen=True, kw_only=True):
         numbers = [(rule.label, rule.correct, rule.covered) for rule in self.rules]
         return np.array(numbers, np.int64).reshape(-1, 3).T.copy()
 
-    def weigh(self, table: Table) -> tuple[Floats, Flags]:
+    def predict_proba(self, table: Table) -> tuple[Floats, Flags]:
         holds = self.matcher.match(table).holds
         first = first_match(holds, len(table))
         probabilities = self.outcomes[first]

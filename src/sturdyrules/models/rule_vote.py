@@ -67,7 +67,7 @@ class RuleVote(IfThenModel, frozen=True, kw_only=True):
         _keep_best(heard, *self._groups, self.accuracies, self.k, votes, sums)
         return heard, votes.T, (sums / np.maximum(votes, 1)).T
 
-    def weigh(self, table: Table) -> tuple[Floats, Flags]:
+    def predict_proba(self, table: Table) -> tuple[Floats, Flags]:
         """Average what the heard rules say, then raise the vote's winner into the lead.
 
         A rule gives its class its accuracy, and the others the rest by their training counts.

@@ -209,7 +209,7 @@ class Tree(Model, frozen=True, kw_only=True):
         )
         return probabilities, informed, leaves, weights
 
-    def weigh(self, table: Table) -> tuple[Floats, Flags]:
+    def predict_proba(self, table: Table) -> tuple[Floats, Flags]:
         probabilities, informed, _, _ = self._descend(table, 0)
         return probabilities, informed
 

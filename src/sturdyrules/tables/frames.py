@@ -51,7 +51,9 @@ def _infer_column(name: str, cells: "pd.Series[Any]") -> Column:
     occurs = np.bincount(codes + 1, minlength=len(texts) + 1)[1:] > 0
     seen = dict.fromkeys(text for text, used in zip(texts, occurs, strict=True) if used)
     # A categorical dtype's own order is kept: PRISM breaks ties by it.
-    return Column(name, tuple(seen if kind == "categorical" else sorted(seen)))
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return Column(name, tuple(seen), ordered=bool(cells.dtype.ordered))
+    return Column(name, tuple(sorted(seen)))
 
 
 def encode_target(y: "pd.Series[Any]") -> tuple[Target, Ints]:
@@ -98,16 +100,18 @@ def encode(frame: pd.DataFrame, schema: Schema) -> Table:
     cells = [series for _, series in frame.items()]
     values = np.empty((len(schema.columns), len(frame)))
     sources = align(frame, schema)
+    not_blank = np.zeros(values.shape, bool)
     for position, column in enumerate(schema.columns):
         if position not in sources:
-            values[position] = np.nan
+            values[position], not_blank[position] = np.nan, True
         elif column.categories is None:
             values[position] = _numbers(cells[sources[position]], column.name)
         else:
             codes, texts = _factorize(cells[sources[position]])
             known = [np.nan if code < 0 else code for code in match(texts, column.categories)]
             np.take([*known, np.nan], codes, out=values[position], mode="wrap")
-    return Table(schema, values)
+            not_blank[position] = np.isnan(values[position]) & (codes >= 0)
+    return Table(schema, values, not_blank=not_blank if not_blank.any() else None)
 
 
 def align(frame: pd.DataFrame, schema: Schema) -> dict[int, int]:

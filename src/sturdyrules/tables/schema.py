@@ -1,0 +1,84 @@
+"""What a model knows of its input: the columns, their categories, and how cells are read."""
+
+from functools import cached_property
+
+from msgspec import Struct
+
+from sturdyrules.tables.spellings import Spellings
+
+Label = str | bool | int | float
+
+
+class Record(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Immutable data that is saved as JSON and checked against its annotations when loaded."""
+
+
+class ReadSpec(Record, frozen=True):
+    """How the training file's cells were read, so that later rows are read the same way."""
+
+    missing_codes: tuple[str, ...] | None = None  # for all columns; None means the default ones
+    column_codes: dict[str, tuple[str, ...]] = {}  # further missing-value codes, by column
+    units: dict[str, str] = {}  # by column, such as "kg"; with "%", 45% was read as 0.45
+    coerced: tuple[str, ...] = ()  # columns given the type "number": any word in them is missing
+    decimal: str | None = None
+    decimal_forced: bool = False  # the user gave a mark other than the one the format implies
+    file_columns: tuple[str, ...] | None = None  # of a file without a header, with the target
+
+
+class Column(Record, frozen=True, dict=True):
+    name: str
+    categories: tuple[str, ...] | None = None  # None for numbers
+    ordered: bool = False  # the categories are in rising order
+    float32: bool = False  # the training values were, so 0.699999988079071 is read as 0.7
+
+    def __post_init__(self) -> None:
+        if self.categories and len(self.code_of) < len(self.categories):
+            raise ValueError(f'column "{self.name}" lists a category twice')
+
+    @property
+    def numeric(self) -> bool:
+        return self.categories is None
+
+    @cached_property
+    def code_of(self) -> dict[str, int]:
+        return {category: code for code, category in enumerate(self.categories or ())}
+
+
+class Schema(Record, frozen=True, dict=True):
+    columns: tuple[Column, ...]
+    by_position: bool = False  # the training data had no column names
+    read_spec: ReadSpec = ReadSpec()
+
+    def __post_init__(self) -> None:
+        if len(self.position_of) < len(self.columns):
+            raise ValueError("two columns have the same name")
+
+    @cached_property
+    def position_of(self) -> dict[str, int]:
+        return {column.name: position for position, column in enumerate(self.columns)}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.position_of)
+
+    def spellings(self, name: str) -> Spellings:
+        """Return what each cell of a column means: which category, or that it is missing."""
+        if name not in self._spellings:
+            spec, column = self.read_spec, self.columns[self.position_of[name]]
+            self._spellings[name] = Spellings(
+                column.categories or (), spec.missing_codes, spec.column_codes.get(name, ())
+            )
+        return self._spellings[name]
+
+    @cached_property
+    def _spellings(self) -> dict[str, Spellings]:
+        return {}
+
+
+class Target(Record, frozen=True):
+    name: str
+    classes: tuple[Label, ...]
+
+    def __post_init__(self) -> None:
+        if len(set(self.classes)) < max(2, len(self.classes)):
+            raise ValueError("a target needs two or more classes, all different")

@@ -1,0 +1,15 @@
+"""Counts of the cells that were read as missing, from which a model words its warnings."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+
+@dataclass
+class InputTally:
+    """Added to by each batch of rows that is encoded. The counts are by column name."""
+
+    n_rows: int = 0
+    absent: list[str] = field(default_factory=list)  # used by the model, but not in the input
+    blank: Counter[str] = field(default_factory=Counter)
+    unseen: Counter[str] = field(default_factory=Counter)  # categories that training lacked
+    examples: dict[str, str] = field(default_factory=dict)  # the first of each column's unseen
