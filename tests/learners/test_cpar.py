@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from sturdyrules import CPARClassifier, InputError, MCPARClassifier, load
-from sturdyrules.learners.cpar.weighted_covering import GRAIN, MAX_WAITING, gain
+from sturdyrules.learners.cpar.weighted_covering import MAX_WAITING, WEIGHT_STEP, gain
 from sturdyrules.models.conditions import Interval, OneOf
 from sturdyrules.models.costs import make_costs
 from sturdyrules.models.rule_vote import RuleVote, Voter
@@ -82,7 +82,7 @@ def naive_covering(X, ours, similarity, decay, stop_weight):
             rows = rows & tests[best]
         if rows.all():
             return
-        weights[rows & ours] = np.floor(weights[rows & ours] * decay / GRAIN) * GRAIN
+        weights[rows & ours] = np.floor(weights[rows & ours] * decay / WEIGHT_STEP) * WEIGHT_STEP
         yield rows
 
 

@@ -27,8 +27,12 @@ class Voter(IfThen, frozen=True):
         """Return Laplace's estimate, which does not trust a rule that covers few rows."""
         return (self.correct + 1) / (self.covered + n_classes)
 
-    def rank(self, n_classes: int) -> tuple[int, int, float]:
-        return self.bag, self.label, -self.accuracy(n_classes)
+
+def in_rank_order(rules: Sequence[Voter], n_classes: int) -> tuple[Voter, ...]:
+    """Sort rules by bag, class and falling accuracy. Ties keep their order."""
+    accuracies = np.array([rule.accuracy(n_classes) for rule in rules])
+    groups = [rule.bag * n_classes + rule.label for rule in rules]
+    return tuple(rules[i] for i in np.lexsort((-accuracies, groups)).tolist())
 
 
 class RuleVote(IfThenModel, frozen=True, kw_only=True):
@@ -45,8 +49,7 @@ class RuleVote(IfThenModel, frozen=True, kw_only=True):
 
     def check(self) -> None:
         super().check()
-        ranks = [rule.rank(len(self.class_counts)) for rule in self.rules]
-        if ranks != sorted(ranks):
+        if self.rules != in_rank_order(self.rules, len(self.class_counts)):
             raise ValueError("the rules are not in order of bag, class and falling accuracy")
 
     @cached_property

@@ -9,10 +9,11 @@ from sklearn.utils import check_random_state
 
 from sturdyrules.arrays import Ints
 from sturdyrules.learners.base import RuleLearner, check_choice, check_number
-from sturdyrules.learners.cpar.weighted_covering import Items, Search
+from sturdyrules.learners.cpar.rule_finder import RuleFinder
+from sturdyrules.learners.cpar.weighted_covering import Search
 from sturdyrules.models.costs import CostsByName
 from sturdyrules.models.matching import Matcher
-from sturdyrules.models.rule_vote import RuleVote, Vote, Voter
+from sturdyrules.models.rule_vote import RuleVote, Vote, Voter, in_rank_order
 from sturdyrules.tables.binning import Discretizer, learn_binning
 from sturdyrules.tables.table import Examples
 
@@ -43,19 +44,18 @@ class _WeightedCovering(RuleLearner):
 
         n_bins = self.n_bins if self.discretizer else THRESHOLD_BINS
         binning = learn_binning(examples, self.discretizer or "quantile", n_bins)
-        sample, copies = _thinned(examples, self.max_rows, rng)
-        items = Items(binning, binning.codes(sample), thresholds=self.discretizer is None)
+        sample, counts = _subsample(examples, self.max_rows, rng)
+        finder = RuleFinder(binning, binning.codes(sample), thresholds=self.discretizer is None)
         rules, n = [], len(sample)
         for bag in range(n_bags):
             draws = np.bincount(rng.integers(n, size=n), minlength=n) if n_bags > 1 else 1
-            rules += items.rules(sample.labels, copies * draws, search, bag)
+            rules += finder.rules(sample.labels, counts * draws, search, bag)
         if len(sample) < len(examples):
-            rules = _recounted(rules, examples)
-        n_classes = examples.n_classes
+            rules = _rescored(rules, examples)
         return RuleVote(
             schema=examples.schema,
             target=examples.target,
-            rules=tuple(sorted(rules, key=lambda rule: rule.rank(n_classes))),
+            rules=in_rank_order(rules, examples.n_classes),
             vote=vote,
             k=int(self.k),
             class_counts=tuple(examples.class_counts.tolist()),
@@ -179,19 +179,19 @@ class MCPARClassifier(_WeightedCovering):
         return self._rule_vote(examples, int(self.n_bags), "count")
 
 
-def _thinned(
+def _subsample(
     examples: Examples, max_rows: int | None, rng: np.random.Generator
 ) -> tuple[Examples, Ints]:
     """Keep about one row in m of each large class. Return the rows kept, and the m of each."""
     if max_rows is None or len(examples) <= max_rows:
         return examples, np.ones(len(examples), np.int64)
     quota = max(1, max_rows // examples.n_classes)
-    copies = -(-examples.class_counts // quota)[examples.labels]
-    kept = np.flatnonzero(rng.random(len(examples)) * copies < 1)
-    return examples.take(kept), copies[kept]
+    counts = -(-examples.class_counts // quota)[examples.labels]
+    kept = np.flatnonzero(rng.random(len(examples)) * counts < 1)
+    return examples.take(kept), counts[kept]
 
 
-def _recounted(rules: list[Voter], examples: Examples) -> list[Voter]:
+def _rescored(rules: list[Voter], examples: Examples) -> list[Voter]:
     counts = Matcher(examples.schema, [rule.conditions for rule in rules]).class_counts(examples)
     return [
         replace(rule, correct=found[rule.label], covered=sum(found))

@@ -1,0 +1,87 @@
+"""Between a binned table and the compiled search: cells become items, and literals conditions."""
+
+from functools import cache, partial
+
+import numpy as np
+
+from sturdyrules.arrays import Codes, Ints
+from sturdyrules.learners.cpar.weighted_covering import (
+    ItemTable,
+    PrefixCache,
+    Search,
+    add_rows,
+    cover,
+    list_literals,
+)
+from sturdyrules.models.conditions import Condition, Interval, OneOf
+from sturdyrules.models.rule_vote import Voter
+from sturdyrules.tables.binning import Binning
+
+
+class RuleFinder:
+    """Binned rows, prepared once for any number of searches.
+
+    `codes` has the shape (n_columns, n_rows). With `thresholds`, a literal on a number takes all
+    the bins on one side of a cut; without, it takes one bin.
+    """
+
+    def __init__(self, binning: Binning, codes: Codes, *, thresholds: bool) -> None:
+        offsets = np.cumsum([0, *binning.sizes], dtype=np.int64)
+        by_column = codes + offsets[:-1, None].astype(np.int32)
+        # Each column's missing cells go to a spare item of its own, which no literal includes.
+        spare = offsets[-1] + np.arange(len(codes))
+        np.copyto(by_column, spare[:, None], where=codes < 0)
+        ordered = np.array([thresholds and column.numeric for column in binning.schema.columns])
+        self._items = ItemTable(
+            by_row=by_column.T.copy(),
+            by_column=by_column,
+            offsets=offsets,
+            column_of=np.repeat(np.arange(len(codes)), binning.sizes),
+            ordered=ordered,
+            candidates=list_literals(offsets, ordered),
+        )
+        self._cache = PrefixCache.allocate(self._items)
+        self._condition = cache(partial(_condition, binning, offsets))
+
+    def rules(self, labels: Ints, counts: Ints, search: Search, bag: int = 0) -> list[Voter]:
+        """Learn each class against the rest. Row i stands for `counts[i]` rows, perhaps none."""
+        drawn = np.flatnonzero(counts).astype(np.int32)
+        weights, drawn_labels = counts.astype(np.float64), labels[drawn]
+        histogram = np.zeros(self._cache.histograms.shape[-1])
+        total = add_rows(self._items.by_row, drawn, weights, histogram)
+        rules = []
+        for label, size in enumerate(np.bincount(labels, weights).tolist()):
+            if not size:
+                continue
+            ours = drawn_labels == label
+            min_gain = max(search.min_gain, search.min_gain_per_row * min(size, total - size))
+            settings = search._replace(min_gain=min_gain)
+            found = cover(
+                self._items, drawn[ours], drawn[~ours], weights, histogram, settings, self._cache
+            )
+            rules += [
+                Voter(tuple(map(self._condition, r[3 : 3 + r[0]])), label, r[1], r[2], bag)
+                for r in _without_repeats(found).tolist()
+            ]
+        return rules
+
+
+def _without_repeats(rules: Ints) -> Ints:
+    """Keep the first of the rules that have the same literals, in whatever order.
+
+    Weights fall slowly, so the same rule is often found again.
+    """
+    longest = int(rules[:, 0].max(initial=1))
+    literals = np.sort(rules[:, 3 : 3 + longest], axis=1)
+    _, firsts = np.unique(literals.view(f"S{8 * longest}"), return_index=True)
+    return rules[np.sort(firsts), : 3 + longest]
+
+
+def _condition(binning: Binning, offsets: Ints, literal: int) -> Condition:
+    position = int(offsets.searchsorted(literal >> 32, side="right")) - 1
+    low, high = (item - offsets[position] for item in divmod(literal, 1 << 32))
+    column = binning.schema.columns[position]
+    if column.categories is not None:
+        return OneOf(column.name, (column.categories[low],))
+    edges = (None, *binning.cuts[position], None)
+    return Interval(column.name, edges[low], edges[high])
