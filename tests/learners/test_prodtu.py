@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from sturdyrules import InputError, ProDTUClassifier, load
-from sturdyrules.learners.prodtu import growing
+from sturdyrules.learners.prodtu import builder, growing
 from sturdyrules.models.conditions import Interval
 from sturdyrules.models.tree import Node, Tree
 from sturdyrules.study.papers import prodtu
@@ -103,7 +103,7 @@ def test_weather_gives_quinlans_tree():
 
 def test_pruning_as_in_quinlans_example():
     leaves = np.array([[6.0, 0], [9, 0], [0, 1]])
-    limits = growing.pessimistic_errors(leaves, 0.25) / leaves.sum(axis=1)
+    limits = builder.pessimistic_errors(leaves, 0.25) / leaves.sum(axis=1)
     np.testing.assert_allclose(limits, [0.206, 0.143, 0.750], atol=5e-4)
     X, y = pd.DataFrame({"vote": list("n" * 6 + "y" * 9 + "u")}), ["d"] * 15 + ["r"]
     assert len(ProDTUClassifier(confidence=None).fit(X, y).rules_) == 3

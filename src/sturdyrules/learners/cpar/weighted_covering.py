@@ -257,7 +257,10 @@ def _best_literals(
     # instructions: ln x <= 2 (r - 1/r), where r is the fourth root of x >= 1.
     one, slack, scale = np.float32(1), np.float32(1e-5), np.float32((p + n) / p)
     for i in range(len(candidates)):
-        p_kept, all_kept = np.float32(kept[POSITIVE, i]), np.float32(kept[POSITIVE, i] + kept[NEGATIVE, i])
+        p_kept, all_kept = (
+            np.float32(kept[POSITIVE, i]),
+            np.float32(kept[POSITIVE, i] + kept[NEGATIVE, i]),
+        )
         root = np.sqrt(np.sqrt(scale * p_kept / all_kept))
         bound = (p_kept + p_kept) * (root - one / root + slack)
         bounds[i] = bound if bound > 0 else np.float32(0)

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.evaluation.splits import folds
 from sturdyrules.learners.base import RuleLearner, as_frame, as_series, check_number
-from sturdyrules.learners.prodtu.growing import Grower
+from sturdyrules.learners.prodtu.builder import build_tree
 from sturdyrules.models.costs import CostsByName
 from sturdyrules.models.tree import Tree
 from sturdyrules.tables import uncertain
@@ -81,8 +81,12 @@ class ProDTUClassifier(RuleLearner):
     def _tree(self, examples: Examples, w: float) -> Tree:
         margins = gen_margins(examples, w) | self._stated_margins(examples.schema)
         margins = {name: margin for name, margin in margins.items() if margin > 0}
-        nodes = Grower(examples, margins, float(self.min_leaf)).nodes(
-            self.confidence, self.smoothing
+        nodes = build_tree(
+            examples,
+            margins,
+            min_leaf=float(self.min_leaf),
+            confidence=self.confidence,
+            smoothing=self.smoothing,
         )
         tested = {node.column for node in nodes}
         return Tree(

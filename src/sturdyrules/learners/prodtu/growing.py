@@ -1,173 +1,363 @@
-"""Growing a tree on fractional rows, and pruning it by C4.5's pessimistic error."""
+"""The compiled loops that grow a tree by C4.5's gain ratio, on rows with fractional weights.
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+A cell's code is its bin or category, MISSING, or UNCERTAIN - s for the distribution s of `Masses`.
+A test on an uncertain number truncates its distribution. That takes no storage: all rows at a node
+passed the same tests, so only the bins that those tests leave open count, in proportion.
+"""
+
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
+from numpy.typing import NDArray
 
-from sturdyrules.arrays import Floats
-from sturdyrules.learners.prodtu.splitting import SPREAD, Rows, best_split, divide
-from sturdyrules.models.tree import Node
-from sturdyrules.tables.binning import Binning, quantile_neighbours, tidy_cut
-from sturdyrules.tables.masses import bin_masses, with_margins
-from sturdyrules.tables.table import Examples
-from sturdyrules.tables.uncertain import UncertainTable
+from sturdyrules.arrays import Codes, Flags, Floats, Ints
+from sturdyrules.kernels import kernel
+from sturdyrules.tables.masses import Masses
 
-EXACT_BINS, UNCERTAIN_BINS = 256, 64  # the most that a column of numbers is cut into
+MISSING, UNCERTAIN = -1, -2
+EPSILON = 1e-9
+FEW_CATEGORIES = 10
 NEARLY_PURE = 0.1  # a node with less weight than this outside its main class is not split
 NEGLIGIBLE = 1e-3  # a smaller part of a row is not carried into the search for further splits
-MANY_ROWS = 5000  # above this, values with a margin are rounded so that they share distributions
+WHOLE_X_LOG_X = np.array([0.0, *(x * math.log(x) for x in range(1, 4096))])
+
+# The columns of the array of nodes. BELOW and ABOVE are the occupied bins on either side of a cut,
+# and BRANCH is the code of the category that leads to the node.
+COLUMN, BELOW, ABOVE, FIRST_CHILD, N_CHILDREN, BRANCH = range(6)
 
 
-@dataclass(slots=True)
-class Growth:
-    """A node while the tree is being made."""
-
-    counts: Floats
-    column: int = -1
-    beside: tuple[int, int] = (0, 0)  # a number's occupied bins on either side of the cut
-    branches: list[int] = field(default_factory=list)  # a category's codes
-    children: list["Growth"] = field(default_factory=list)
-    errors: float = 0.0  # as many as pruning expects
+# Where each branch starts in the two arrays that follow: of rows, and of their weights there.
+Division = tuple[Ints, Ints, Floats]
 
 
-class Grower:
-    """Binned training rows, and the tree that they give."""
+class Rows(NamedTuple):
+    """The parts of rows that reach a node."""
 
-    def __init__(self, examples: Examples, margins: Mapping[str, float], min_leaf: float) -> None:
-        self.examples, self.min_leaf = examples, min_leaf
-        table = with_margins(_rounded(examples, margins), margins)
-        self.numeric = np.array([column.numeric for column in examples.schema.columns])
-        cuts, self.tops = zip(*(_bins(table, j) for j in range(len(self.numeric))), strict=True)
-        self.binning = Binning(examples.schema, cuts)
-        self.sizes = self.binning.sizes
-        spread_of, self.masses = bin_masses(table, self.binning)
-        self.codes = self.binning.codes(table)
-        np.subtract(SPREAD, spread_of, out=self.codes, where=spread_of >= 0)
+    codes: Codes  # columns x rows
+    labels: Ints
+    weights: Floats
+    open_bins: Ints  # for each column, the first bin left open and one past the last
 
-    def nodes(self, confidence: float | None, smoothing: float) -> tuple[Node, ...]:
-        grown = self._grow()
-        if confidence is not None:
-            prune(grown, confidence)
-        kept = [(grown[0], grown[0].counts / len(self.examples))]
-        for node, shares in kept:
-            for child in node.children:  # each gets `smoothing` more rows, shared as its parent's
-                counts = child.counts + smoothing * shares
-                kept.append((child, counts / counts.sum()))
-        return tuple(self._finish(node, shares) for node, shares in kept)
 
-    def _grow(self) -> list[Growth]:
-        """Split until nothing is gained. Return every node, parents before their children."""
-        labels, counts = self.examples.labels, self.examples.class_counts.astype(np.float64)
-        open_bins = np.column_stack([np.zeros_like(self.sizes), self.sizes])
-        tally = np.zeros((self.sizes.max() + 2, len(counts)))
-        grown = [Growth(counts)]
-        # Branches are made one at a time, so that only those on the way down hold rows.
-        waiting = [iter([(grown[0], Rows(self.codes, labels, np.ones(len(labels)), open_bins))])]
-        while waiting:
-            if (step := next(waiting[-1], None)) is None:
-                waiting.pop()
+@kernel
+def grow(
+    rows: Rows, class_counts: Floats, numeric: Flags, masses: Masses, min_leaf: float
+) -> tuple[Ints, Floats]:
+    """Split, depth first, until nothing is gained.
+
+    Returns the nodes, of shape (n_nodes, 6), and their weights, of shape (n_nodes, n_classes).
+    Parents come before their children, and siblings are adjacent.
+    """
+    n_bins, n_classes = rows.open_bins[:, 1], len(class_counts)
+    histogram = np.zeros((n_bins.max() + 2, n_classes))
+    nodes, counts = [np.zeros(6, np.int64)], [class_counts]
+    # A waiting node holds its parent's rows and their division, so that rows with missing values
+    # are copied into one branch at a time.
+    waiting = [(0, 0, 0, 0.0, rows, (n_bins.copy(), n_bins.copy(), class_counts))]
+    while waiting:
+        node, column, cut, share, rows, division = waiting.pop()
+        if node:
+            rows = _rows_in_branch(rows, column, cut, nodes[node][BRANCH], share, division)
+        column, below, above = _best_split(rows, numeric, masses, min_leaf, histogram)
+        if column < 0:
+            continue
+        cut = (below + above + 1) // 2 if numeric[column] else 0
+        n_branches = 2 if cut else n_bins[column]
+        by_branch = np.zeros((n_branches + 1, n_classes))
+        division = _divide(rows, column, cut, masses, by_branch)
+        sizes = np.array([_pairwise_sum(by_branch[branch]) for branch in range(n_branches)])
+        known_weight = _pairwise_sum(sizes)
+        split = nodes[node]
+        split[COLUMN], split[BELOW], split[ABOVE] = column, below, above
+        split[FIRST_CHILD] = len(nodes)
+        for branch in range(n_branches):
+            if sizes[branch] <= EPSILON:
                 continue
-            node, rows = step
-            column, below, above = best_split(rows, self.numeric, self.masses, self.min_leaf, tally)
-            if column >= 0:
-                node.column, node.beside = column, (below, above)
-                waiting.append(self._branch(node, rows, grown))
-        return grown
+            # Rows whose value is missing go down every branch, in proportion to its size.
+            share, weights, largest = sizes[branch] / known_weight, np.empty(n_classes), 0.0
+            for label in range(n_classes):
+                weights[label] = by_branch[branch, label] + share * by_branch[-1, label]
+                largest = max(largest, weights[label])
+            total = _pairwise_sum(weights)
+            if total >= 2 * min_leaf and total - largest >= NEARLY_PURE:
+                waiting.append((len(nodes), column, cut, share, rows, division))
+            split[N_CHILDREN] += 1
+            nodes.append(np.zeros(6, np.int64))
+            nodes[-1][BRANCH] = branch
+            counts.append(weights)
+    return _stack(nodes), _stack(counts)
 
-    def _branch(
-        self, node: Growth, rows: Rows, grown: list[Growth]
-    ) -> Iterator[tuple[Growth, Rows]]:
-        """Give a node its children, and yield those worth splitting with their rows."""
-        cut = (sum(node.beside) + 1) // 2 if self.numeric[node.column] else 0
-        counts = np.zeros((3 if cut else self.sizes[node.column] + 1, len(node.counts)))
-        starts, members, weights = divide(rows, node.column, cut, self.masses, counts)
-        unknown = slice(starts[-3], starts[-2])
-        sizes = counts[:-1].sum(axis=1)
-        shares = sizes / sizes.sum()
-        counts = counts[:-1] + shares[:, None] * counts[-1]
-        totals = counts.sum(axis=1)
-        mixed = (totals >= 2 * self.min_leaf) & (totals - counts.max(axis=1) >= NEARLY_PURE)
-        node.branches = np.flatnonzero(sizes > 1e-9).tolist()
-        node.children = [Growth(counts[branch]) for branch in node.branches]
-        grown += node.children
 
-        for branch, child in zip(node.branches, node.children, strict=True):
-            if not mixed[branch]:
-                continue
-            known = slice(starts[branch], starts[branch + 1])
-            parts = np.concatenate([weights[known], weights[unknown] * shares[branch]])
-            kept = parts >= NEGLIGIBLE
-            taken = np.concatenate([members[known], members[unknown]])[kept]
-            open_bins = rows.open_bins.copy()
-            if cut:
-                open_bins[node.column, 1 - branch] = cut
+@kernel
+def _rows_in_branch(
+    rows: Rows, column: int, cut: int, branch: int, share: float, division: Division
+) -> Rows:
+    """Gather the rows that a division sends down one branch, and a share of the missing ones."""
+    starts, members, weights = division
+    missing = len(starts) - 3
+    most = starts[branch + 1] - starts[branch] + starts[missing + 1] - starts[missing]
+    taken, labels, parts = np.empty(most, np.uint32), np.empty(most, np.int64), np.empty(most)
+    size = 0
+    for source, factor in ((branch, 1.0), (missing, share)):
+        for i in range(starts[source], starts[source + 1]):
+            taken[size], labels[size] = members[i], rows.labels[members[i]]
+            parts[size] = weights[i] * factor
+            size += int(parts[size] >= NEGLIGIBLE)
+    open_bins = rows.open_bins.copy()
+    if cut:
+        open_bins[column, 1 - branch] = cut
+    else:
+        open_bins[column, 0], open_bins[column, 1] = branch, branch + 1
+    codes = np.empty((len(open_bins), size), np.int32)
+    for j in range(len(codes)):
+        if open_bins[j, 1] - open_bins[j, 0] > 1:  # the other columns are never read again
+            for i in range(size):
+                codes[j, i] = rows.codes[j, taken[i]]
+    return Rows(codes, labels[:size], parts[:size], open_bins)
+
+
+@kernel
+def _best_split(
+    rows: Rows, numeric: Flags, masses: Masses, min_leaf: float, histogram: Floats
+) -> tuple[int, int, int]:
+    """Return the column to split, or -1, and for a number the occupied bins beside the cut.
+
+    Of the columns with at least average gain, the one of highest gain ratio is chosen.
+    `histogram` is scratch, bins x classes; it is all zero before and after.
+    """
+    counts = np.zeros(histogram.shape[1])
+    for row, label in enumerate(rows.labels):
+        counts[label] += rows.weights[row]
+    present, n_present, total = np.zeros(len(counts), np.int64), 0, 0.0
+    for label in range(len(counts)):
+        present[n_present] = label
+        n_present += int(counts[label] > 0)
+        total += counts[label]
+    present = present[:n_present]
+    occupied = np.zeros(len(histogram), np.bool_)
+    bins, sums = np.zeros(len(histogram), np.int64), np.zeros((3, len(counts)))
+    found = np.zeros((len(numeric), 4))
+
+    sum_of_gains, n_useful = 0.0, 0
+    for column in range(len(numeric)):
+        low, high = rows.open_bins[column, 0], rows.open_bins[column, 1]
+        if high - low < 2:
+            continue
+        _fill(rows.codes[column], rows.labels, rows.weights, masses, low, high, histogram, occupied)
+        known, n_bins = sums[0], 0
+        known[:] = 0
+        for code in range(low, high):
+            if occupied[code]:
+                bins[n_bins], occupied[code] = code, False
+                n_bins += 1
+                for label in present:
+                    known[label] += histogram[code, label]
+        if numeric[column]:
+            gain, split_info, at = _split_by_threshold(
+                histogram, bins[:n_bins], present, sums, total, min_leaf
+            )
+            found[column, 2], found[column, 3] = bins[at], bins[at + 1]
+        else:
+            many = high - low > FEW_CATEGORIES
+            gain, split_info = _split_by_category(
+                histogram, bins[:n_bins], present, known, total, min_leaf, many
+            )
+        if gain > EPSILON * total:
+            found[column, 0], found[column, 1] = gain, gain / split_info
+            sum_of_gains, n_useful = sum_of_gains + gain, n_useful + 1
+        for code in bins[:n_bins]:
+            for label in present:
+                histogram[code, label] = 0
+
+    best, best_ratio = -1, 0.0
+    for column in range(len(numeric)):
+        above_average = found[column, 0] * n_useful >= sum_of_gains * (1 - EPSILON)
+        if above_average and found[column, 1] > best_ratio + EPSILON:
+            best, best_ratio = column, found[column, 1]
+    return best, int(found[best, 2]), int(found[best, 3])
+
+
+@kernel
+def _fill(
+    codes: Codes,
+    labels: Ints,
+    weights: Floats,
+    masses: Masses,
+    low: int,
+    high: int,
+    histogram: Floats,
+    occupied: Flags,
+) -> None:
+    """Add up one column's weight by bin and class."""
+    starts, bins, shares = masses
+    for row in range(len(codes)):
+        code, label = codes[row], np.uint32(labels[row])
+        if code >= 0:
+            histogram[np.uint32(code), label] += weights[row]
+            occupied[np.uint32(code)] = True
+        elif code != MISSING:
+            entries, left = range(starts[UNCERTAIN - code], starts[UNCERTAIN - code + 1]), 0.0
+            for i in entries:
+                left += shares[np.uint64(i)] * (low <= bins[np.uint64(i)] < high)
+            scale = weights[row] / left
+            for i in entries:
+                at, share = bins[np.uint64(i)], shares[np.uint64(i)]
+                if low <= at < high and share > 0:
+                    histogram[np.uint32(at), label] += share * scale
+                    occupied[np.uint32(at)] = True
+
+
+@kernel
+def _x_log_x(x: float) -> float:
+    if 0 <= x < len(WHOLE_X_LOG_X) and x == int(x):  # as most weights are
+        return WHOLE_X_LOG_X[np.uint64(x)]
+    return x * math.log(x) if x > EPSILON else 0.0
+
+
+@kernel
+def _split_by_threshold(
+    histogram: Floats, bins: Ints, present: Ints, sums: Floats, total: float, min_leaf: float
+) -> tuple[float, float, int]:
+    """Return the best cut's gain and split information, times `total`, and the bin below it."""
+    known, below, terms = sums[0], sums[1], sums[2]
+    n_known = mixed = 0.0
+    for label in present:
+        below[label], terms[label] = 0, _x_log_x(known[label])
+        n_known += known[label]
+        mixed += terms[label]
+    before = _x_log_x(n_known) - mixed
+    least = max(min_leaf, min(25.0, 0.1 * n_known / histogram.shape[1])) - EPSILON
+
+    best, best_at, best_size, n_cuts, size = 0.0, 0, 0.0, 0, 0.0
+    for at in range(len(bins) - 1):
+        for label in present:
+            amount = histogram[bins[at], label]
+            if amount > 0:  # the other classes' terms stay as they are
+                below[label] += amount
+                size += amount
+                term = _x_log_x(below[label]) + _x_log_x(known[label] - below[label])
+                mixed += term - terms[label]
+                terms[label] = term
+        if size >= least and n_known - size >= least:
+            n_cuts += 1
+            gain = before - (_x_log_x(size) + _x_log_x(n_known - size) - mixed)
+            if gain > best + EPSILON * total:
+                best, best_at, best_size = gain, at, size
+    parts = _x_log_x(best_size) + _x_log_x(n_known - best_size) + _x_log_x(total - n_known)
+    # The cut pays for having been picked from many (Quinlan 1996).
+    return best - math.log(max(n_cuts, 1)), _x_log_x(total) - parts, best_at
+
+
+@kernel
+def _split_by_category(
+    histogram: Floats,
+    bins: Ints,
+    present: Ints,
+    known: Floats,
+    total: float,
+    min_leaf: float,
+    many: bool,
+) -> tuple[float, float]:
+    """Return the gain and split information, times `total`, of one branch for each category."""
+    gain = parts = n_known = 0.0
+    n_large = 0
+    for code in bins:
+        size = 0.0
+        for label in present:
+            size += histogram[code, label]
+            gain += _x_log_x(histogram[code, label])
+        parts += _x_log_x(size)
+        n_known += size
+        n_large += int(size >= min_leaf - EPSILON)
+    before = _x_log_x(n_known)
+    for label in present:
+        before -= _x_log_x(known[label])
+    gain += before - parts
+    if many:  # each extra branch pays for naming its class, or a column of names would always win
+        gain -= max(len(bins) - 2, 0) * before / max(n_known, 1.0)
+    return gain if n_large > 1 else 0.0, _x_log_x(total) - parts - _x_log_x(total - n_known)
+
+
+@kernel
+def _divide(rows: Rows, column: int, cut: int, masses: Masses, counts: Floats) -> Division:
+    """Send each row down its branches: below the bin `cut` or not, or by category if that is 0.
+
+    Adds to `counts`, of shape (n_branches + 1, n_classes), whose last row takes the missing cells.
+    """
+    codes, low, high = rows.codes[column], rows.open_bins[column, 0], rows.open_bins[column, 1]
+    starts, parts = np.zeros(len(counts) + 2, np.int64), np.zeros(len(counts))
+    members, weights = np.zeros(0, np.int64), np.zeros(0)
+    reached = np.zeros(len(counts), np.int64)
+    for filling in range(2):  # the first pass only measures the branches
+        for row, code in enumerate(codes):
+            n_reached, left = 0, 0.0
+            if code > UNCERTAIN:
+                branch = len(counts) - 1 if code == MISSING else int(code >= cut) if cut else code
+                reached[0], parts[branch], n_reached, left = branch, 1.0, 1, 1.0
             else:
-                open_bins[node.column] = branch, branch + 1
-            yield (
-                child,
-                Rows(rows.codes.take(taken, axis=1), rows.labels[taken], parts[kept], open_bins),
-            )
-
-    def _finish(self, node: Growth, shares: Floats) -> Node:
-        if not node.children:
-            return Node(weight=float(node.counts.sum()), shares=tuple(shares.tolist()))
-        column = self.examples.schema.columns[node.column]
-        if column.categories is not None:
-            return Node(
-                column=column.name, values=tuple(column.categories[b] for b in node.branches)
-            )
-        cuts, tops, (below, above) = (
-            self.binning.cuts[node.column],
-            self.tops[node.column],
-            node.beside,
-        )
-        if tops is None:  # the probabilities were divided at this very edge
-            return Node(column=column.name, cut=cuts[(below + above - 1) // 2])
-        return Node(column=column.name, cut=tidy_cut(float(tops[below]), cuts[above - 1]))
-
-
-def pessimistic_errors(counts: Floats, confidence: float) -> Floats:
-    """For nodes x classes weights, return the upper confidence limit of each node's errors."""
-    total, right = counts.sum(axis=1), counts.max(axis=1)
-    return total * betaincinv(total - right + 1, right, 1 - confidence)
+                for i in range(
+                    masses.starts[UNCERTAIN - code], masses.starts[UNCERTAIN - code + 1]
+                ):
+                    if low <= masses.bins[i] < high and masses.shares[i] > 0:
+                        branch = int(masses.bins[i] >= cut) if cut else masses.bins[i]
+                        reached[n_reached] = branch
+                        n_reached += int(parts[branch] == 0)
+                        parts[branch] += masses.shares[i]
+                        left += masses.shares[i]
+            for i in range(n_reached):
+                branch = reached[i]
+                if filling:
+                    at = starts[branch + 1]
+                    members[at], weights[at] = row, rows.weights[row] * (parts[branch] / left)
+                    counts[branch, rows.labels[row]] += weights[at]
+                starts[branch + 2 - filling] += 1
+                parts[branch] = 0
+        if not filling:
+            for branch in range(len(counts)):
+                starts[branch + 2] += starts[branch + 1]
+            members, weights = np.zeros(starts[-1], np.int64), np.zeros(starts[-1])
+    return starts, members, weights
 
 
-def prune(grown: list[Growth], confidence: float) -> None:
-    """From the bottom up, make a leaf of each node that its subtree is not expected to beat."""
-    as_leaves = pessimistic_errors(np.array([node.counts for node in grown]), confidence)
-    for node, as_leaf in zip(reversed(grown), as_leaves[::-1].tolist(), strict=True):
-        node.errors = sum(child.errors for child in node.children)
-        if not node.children or as_leaf <= node.errors + 0.1:
-            node.children, node.errors = [], as_leaf
+@kernel
+def _pairwise_sum(values: Floats) -> float:
+    """Add up in the order that `numpy.sum` does, which gives the same result to the last bit."""
+    if len(values) <= 128:
+        return _block_sum(values)
+    spans, finished = [(0, len(values), 0)], [(-1, 0.0)]
+    while spans:
+        start, stop, depth = spans.pop()
+        if stop - start > 128:
+            middle = start + (stop - start) // 16 * 8
+            spans.append((middle, stop, depth + 1))
+            spans.append((start, middle, depth + 1))
+            continue
+        total = _block_sum(values[start:stop])
+        while finished[-1][0] == depth:
+            total, depth = finished.pop()[1] + total, depth - 1
+        finished.append((depth, total))
+    return finished[-1][1]
 
 
-def _bins(table: UncertainTable, position: int) -> tuple[tuple[float, ...], Floats | None]:
-    """Return a column's cuts and, if all its numbers are exact, the highest below each cut."""
-    if not table.schema.columns[position].numeric:
-        return (), None
-    values, spreads = table.values[position], table.spread_of[position]
-    known = ~np.isnan(values)
-    spreads = spreads[known & (spreads >= 0)]
-    if not len(spreads):
-        tops, cuts = quantile_neighbours(values[known], EXACT_BINS)
-        return tuple(cuts.tolist()), tops
-    # The best cut lies at the end of an interval, or near one (Tsang et al. 2011).
-    ends = table.pieces[[table.starts[spreads], table.starts[spreads + 1] - 1], :2]
-    tops, cuts = quantile_neighbours(np.append(values[known], ends), UNCERTAIN_BINS)
-    near = np.minimum(
-        0.9 * cuts + 0.1 * np.append(tops[:1], cuts[:-1]), np.nextafter(cuts, -np.inf)
-    )
-    return tuple(map(tidy_cut, near.tolist(), cuts.tolist())), None
+@kernel
+def _block_sum(values: Floats) -> float:
+    whole, total = len(values) // 8 * 8, 0.0
+    if whole:
+        lanes = np.zeros(8)
+        for i in range(whole):
+            lanes[i % 8] += values[i]
+        total = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3])
+        total += (lanes[4] + lanes[5]) + (lanes[6] + lanes[7])
+    for i in range(whole, len(values)):
+        total += values[i]
+    return total
 
 
-def _rounded(examples: Examples, margins: Mapping[str, float]) -> Examples:
-    if not margins or len(examples) <= MANY_ROWS:
-        return examples
-    values = examples.values.copy()
-    for name, margin in margins.items():
-        column, step = values[examples.schema.position_of[name]], margin / 32
-        fine = np.abs(column) < step * 2**52
-        column[fine] = np.round(column[fine] / step) * step
-    return replace(examples, values=values)
+@kernel
+def _stack(rows: list[NDArray[Any]]) -> NDArray[Any]:
+    stacked = np.empty((len(rows), len(rows[0])), rows[0].dtype)
+    for i, row in enumerate(rows):
+        for j in range(len(row)):
+            stacked[i, j] = row[j]
+    return stacked
