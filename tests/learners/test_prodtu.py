@@ -110,6 +110,12 @@ def test_pruning_as_in_quinlans_example():
     assert len(ProDTUClassifier().fit(X, y).rules_) == 1
 
 
+@pytest.mark.parametrize("size", [0, 1, 7, 8, 9, 26, 128, 129, 300, 1000, 5003])
+def test_compiled_sum_is_numpys_to_the_last_bit(size):
+    values = np.random.default_rng(size).lognormal(sigma=3, size=size)
+    assert growing._pairwise_sum(values) == values.sum()
+
+
 def rough_rows(seed, n=120):
     rng = np.random.default_rng(seed)
     a, b, c = rng.integers(0, 8, (3, n))
@@ -228,7 +234,7 @@ def test_rounding_a_large_table_barely_moves_it(monkeypatch):
     X = pd.DataFrame({"x": rng.normal(size=6000)})
     y = X["x"] + rng.normal(size=6000) > 0
     rounded = ProDTUClassifier(w=0.2).fit(X, y).predict_proba(X)
-    monkeypatch.setattr(growing, "MANY_ROWS", math.inf)
+    monkeypatch.setattr(builder, "MANY_ROWS", math.inf)
     assert np.abs(ProDTUClassifier(w=0.2).fit(X, y).predict_proba(X) - rounded).mean() < 0.01
 
 

@@ -73,7 +73,7 @@ def build_tree(
 
 
 def pessimistic_errors(counts: Floats, confidence: float) -> Floats:
-    """Return the upper confidence limit of each node's errors, from (n_nodes, n_classes) weights."""
+    """From weights of shape (n_nodes, n_classes), give an upper confidence limit of errors."""
     # The inverse is slow, and small nodes are much alike. As complex numbers, pairs sort quickly.
     pairs, which = np.unique(counts.sum(axis=1) + 1j * counts.max(axis=1), return_inverse=True)
     total, right = pairs.real, pairs.imag
