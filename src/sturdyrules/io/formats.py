@@ -5,7 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from lzma import LZMAError
+from itertools import islice
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -14,29 +14,26 @@ import pyarrow as pa
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.files import FilePath
 from sturdyrules.io import tidy
-from sturdyrules.io.arff import open_arff
-from sturdyrules.io.c45 import open_c45
-from sturdyrules.io.delimited import open_delimited
-from sturdyrules.io.orange import open_orange
-from sturdyrules.io.parquet import open_parquet
+from sturdyrules.io.arff import read_arff
+from sturdyrules.io.c45 import read_c45
+from sturdyrules.io.delimited import read_delimited
+from sturdyrules.io.orange import is_orange, read_orange
+from sturdyrules.io.parquet import read_parquet
 from sturdyrules.io.source import Options, Rows, Source, shown
-from sturdyrules.io.statistical import READERS, open_statistical
+from sturdyrules.io.statistical import READERS, read_statistical
 from sturdyrules.io.unpack import open_bytes, open_text
-from sturdyrules.io.workbook import WORKBOOKS, open_workbook
+from sturdyrules.io.workbook import WORKBOOKS, read_workbook
 
 NOT_READ = {
-    "JSON": ".json .jsonl .ndjson",
-    "XML or HTML": ".xml .html .htm .xrff",
-    "a document (PDF or Word)": ".pdf .doc .docx .rtf",
+    "JSON, XML or HTML": ".json .jsonl .ndjson .xml .xrff .html .htm",
+    "a document": ".pdf .doc .docx .rtf",
     "R data": ".rds .rda .rdata",
     "a Python pickle or NumPy array": ".pkl .pickle .joblib .npy .npz",
-    "Arrow (Feather), ORC or Avro": ".feather .arrow .orc .avro",
-    "MATLAB, HDF5 or NetCDF": ".mat .h5 .hdf5 .nc",
-    "a database (SQLite, DuckDB, Access or dBase)": ".db .sqlite .sqlite3 .duckdb .mdb .accdb .dbf",
-    "Numbers, JMP or Minitab": ".numbers .jmp .mtw .mpx",
-    "an archive": ".tar .tgz .7z .rar .zst .zip .gz",
+    "Feather, ORC, Avro, MATLAB or HDF5": ".feather .arrow .orc .avro .mat .h5 .hdf5",
+    "a database": ".db .sqlite .sqlite3 .duckdb .mdb .accdb .dbf",
+    "an archive": ".tar .tgz .7z .rar .bz2 .xz .zst .zip .gz",
 }
-_DAMAGED = (BadZipFile, EOFError, LZMAError, OSError, csv.Error, pa.ArrowException, zlib.error)
+_DAMAGED = (BadZipFile, EOFError, OSError, csv.Error, pa.ArrowException, zlib.error)
 
 
 def read_rows(path: FilePath, options: Options, expected: Collection[str]) -> tuple[Source, Rows]:
@@ -59,7 +56,8 @@ def open_source(path: FilePath, options: Options, expected: Collection[str]) -> 
         raise InputError(f"{path} is a folder or a pipe; give a file")
     try:
         with ExitStack() as stack:
-            yield _open(path, options, expected, stack)
+            _read(source := Source(path), options, expected, stack)
+            yield source
     except UnicodeError as error:
         encoding = getattr(error, "encoding", options.encoding)
         raise InputError(f"{path} is not {encoding} text throughout; give its --encoding") from None
@@ -71,23 +69,24 @@ def open_source(path: FilePath, options: Options, expected: Collection[str]) -> 
         raise InputError(f"{path} is damaged, or not what its name says: {error}") from None
 
 
-def _open(path: Path, options: Options, expected: Collection[str], stack: ExitStack) -> Source:
-    suffix, file = open_bytes(path, stack)
+def _read(source: Source, options: Options, expected: Collection[str], stack: ExitStack) -> None:
+    suffix, file = open_bytes(source.path, stack)
     for name, suffixes in NOT_READ.items():
         if suffix in suffixes.split():
-            raise InputError(f"{path}: {suffix} is {name}, which is not read; save a CSV file")
+            raise InputError(f"{source.path}: {suffix} is {name}, which is not read; save a CSV")
     if suffix in WORKBOOKS:
-        return open_workbook(path, file, options, expected)
+        return read_workbook(source, file, options, expected)
     if suffix in (".parquet", ".pq"):
-        return open_parquet(path, file)
+        return read_parquet(source, file)
     if suffix in READERS:
-        return open_statistical(path, file, suffix, options)
-    text = stack.enter_context(open_text(path, file, options.encoding))
-    is_arff = suffix == ".arff" or text.readline().lower().startswith("@relation")
+        return read_statistical(source, file, suffix, options)
+    text = stack.enter_context(open_text(source.path, file, options.encoding))
+    top = list(islice(iter(text.readline, ""), 3))
     text.seek(0)
-    if is_arff:
-        return open_arff(path, text, options)
-    described = open_orange(path, text) if suffix == ".tab" else open_c45(path, text, options)
-    if described is None:
+    if suffix == ".arff" or "".join(top).lstrip().lower().startswith("@relation"):
+        return read_arff(source, text)
+    if suffix == ".tab" and is_orange(top):
+        return read_orange(source, text)
+    if options.columns or not read_c45(source, text, options):
         text.seek(0)
-    return described or open_delimited(path, text, options, expected)
+        read_delimited(source, text, options, expected)

@@ -2,34 +2,30 @@
 
 import csv
 import re
-from pathlib import Path
 from typing import TextIO
 
 from sturdyrules.io.source import Source
 
-_ROLES = re.compile(r"((c|class|m|meta|i|ignore|w|weight|\S+=(\\ |\S)*)( +|$))*")
+_ROLES = re.compile(r"(\s*\b(c|class|m|meta|i|ignore|w|weight|\w+=(\\ |\S)*)(?!\S))*\s*")
 
 
-def open_orange(path: Path, text: TextIO) -> Source | None:
-    """Return None if the file is plain tab-separated text."""
+def is_orange(top: list[str]) -> bool:
+    has_types = len(top) == 3 and {"c", "continuous", "d", "discrete"} & set(top[1].split())
+    return bool(has_types and _ROLES.fullmatch(top[2]))
+
+
+def read_orange(source: Source, text: TextIO) -> None:
     rows = csv.reader(text, delimiter="\t")
-    names, kinds, roles = ([cell.strip() for cell in next(rows, [])] for _ in range(3))
-    if len(kinds) != len(names) or not any(kinds) or not all(map(_ROLES.fullmatch, roles)):
-        return None
-    if not any(roles) and not {"c", "continuous", "d", "discrete"} & set(kinds):
-        return None
-    source = Source(path, names, iter([]), decimal=".")
-    for position, (kind, role) in enumerate(zip(kinds, roles + [""] * len(names), strict=False)):
-        flags = {flag[0] for flag in role.split() if _ROLES.fullmatch(flag) and "=" not in flag}
-        if "c" in flags:
+    names, kinds, roles = ([cell.strip() for cell in next(rows)] for _ in range(3))
+    source.name(names)
+    for position, kind in enumerate(kinds[: len(names)]):
+        if kind in ("c", "continuous", "d", "discrete") or " " in kind:  # values may be listed
+            source.declared[position] = "number" if kind in ("c", "continuous") else "category"
+    for position, flags in enumerate(set(role.split()) for role in roles[: len(names)]):
+        if flags & {"c", "class"}:
             source.target = position
-        if "w" in flags:
+        elif flags & {"w", "weight"}:
             source.weight = position
-        if flags & {"i", "m"}:
+        elif flags & {"i", "ignore", "m", "meta"}:
             source.declared[position] = "ignore"
-        elif kind in ("c", "continuous"):
-            source.declared[position] = "number"
-        elif kind in ("d", "discrete") or " " in kind:  # the values may be listed
-            source.declared[position] = "category"
     source.batches = source.batched((rows.line_num, row) for row in rows if row)
-    return source

@@ -1,7 +1,6 @@
 """Parquet files."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -11,7 +10,7 @@ from sturdyrules.io.source import CELLS_PER_BATCH, Rows, Source
 from sturdyrules.io.unpack import check_unpacked
 
 
-def open_parquet(path: Path, file: IO[bytes]) -> Source:
+def read_parquet(source: Source, file: IO[bytes]) -> None:
     from pyarrow.parquet import ParquetFile  # slow to import, and seldom needed
 
     table = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
@@ -20,10 +19,9 @@ def open_parquet(path: Path, file: IO[bytes]) -> Source:
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     order = [j for j, name in enumerate(schema.names) if not name.startswith("__index_level_")]
     order.sort(key=lambda j: schema.field(j).name not in index)
-    fields = [schema.field(j) for j in order]
-    source = Source(path, [field.name for field in fields], iter([]), decimal=".", place="row")
-    check_unpacked(path, table.metadata.num_rows * len(fields), path.stat().st_size)
-    for position, kind in enumerate(field.type for field in fields):
+    source.name([schema.field(j).name for j in order])
+    check_unpacked(source.path, table.metadata.num_rows * len(order), source.path.stat().st_size)
+    for position, kind in enumerate(schema.field(j).type for j in order):
         if pa.types.is_nested(kind) or "binary" in str(kind):
             source.declared[position] = "ignore"
         elif pa.types.is_dictionary(kind):
@@ -34,12 +32,9 @@ def open_parquet(path: Path, file: IO[bytes]) -> Source:
                 source.ordered.add(position)
 
     def batches() -> Iterator[Rows]:
-        done = 0
-        for batch in table.iter_batches(2 * CELLS_PER_BATCH // len(schema) + 1):
-            yield Rows(pa.table(batch).select(order), np.arange(len(batch)) + done + 1)
-            done += len(batch)
-        if not done:
-            yield Rows(pa.schema(fields).empty_table(), np.arange(0))
+        done, parts = 0, table.iter_batches(CELLS_PER_BATCH // len(schema) + 1)
+        for cells in map(pa.table, parts) if table.metadata.num_rows else [schema.empty_table()]:
+            yield Rows(cells.select(order), np.arange(len(cells)) + done + 1)
+            done += len(cells)
 
-    source.batches = batches()
-    return source
+    source.batches, source.place = batches(), "row"

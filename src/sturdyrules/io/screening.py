@@ -15,10 +15,10 @@ from sturdyrules.io.columns import Typed, is_whole
 IDENTIFIER = "it is an identifier"
 _SERIAL = r"(id|no|nr|nbr|num|number|key|#)"
 _KEY = re.compile(
-    r"^id |\b(id|uuid|guid|identifier|mrn|ssn|(tele)?phone( no| number)?|e ?mail)$"
-    rf"|^(patient|subject|participant|customer|client|user|account|member|person) ?{_SERIAL}?$"
+    r"^id |\b(id|uuid|guid|identifier|mrn|ssn)$|^(patient|subject|participant)$"
+    rf"|^(patient|subject|participant|customer|client|user|account|member|person) ?{_SERIAL}$"
 )
-_MAYBE_KEY = re.compile(rf"{_SERIAL}$|\b(row|index|serial|unnamed)$")
+_MAYBE_KEY = re.compile(rf"({_SERIAL}|phone|\brow|\bindex|serial|unnamed)$")
 _DATE = re.compile(r"(?<!to )\b(date|datum|dob|timestamp|datetime)\b")
 # Dates as a spreadsheet counts them, as YYYYMMDD, and as Unix seconds and milliseconds.
 DATE_RANGES = ((7_000, 55_000), (19_000_101, 21_001_231), (3e8, 4e9), (3e11, 4e12))
@@ -56,9 +56,9 @@ def _are_keys(words: str, values: Floats, y: Ints, first: bool) -> bool:
     if n_values < 20 or distinct[0] < 0:
         return False
     counts_up = n_values > n_rows / 4 and np.mean(np.diff(values) == 1) > 0.8
-    digits = np.log10(distinct + 0.5).astype(int).clip(0)
-    length = np.bincount(digits).argmax() + 1
-    same_length = np.mean(digits + 1 == length) if np.mean(distinct % 10 == 0) < 0.5 else 0
+    digits = np.log10(distinct + 0.5).astype(int) + 1
+    length = np.bincount(digits).argmax()
+    same_length = np.mean(digits == length) if np.mean(distinct % 10 == 0) < 0.5 else 0
     if counts_up and (hinted or n_values >= 200 or (first and values[0] <= 1)):
         return True  # row numbers do predict the class in a sorted file, so that is not asked
     if same_length == 1 and length >= (6 if hinted else 9):
@@ -80,9 +80,8 @@ def _useless_text(words: str, values: pd.Categorical, y: Ints, first: bool) -> s
     n_words = np.mean([text.count(" ") + 1 for text in texts])
     if re.search(r"\b(comment|note|remark)s?$", words) and n_words >= 3:
         return "it is free text"
-    if n_values == n_rows and (n_rows >= 20 or (first and n_rows >= 10)):
-        return "it is free text" if n_words >= 4 else IDENTIFIER
-    if n_values >= 20 and n_values > 0.4 * n_rows and max(map(len, texts)) > 3:  # V57 is a code
+    unique = n_values == n_rows >= (10 if first else 20)
+    if unique or (n_values >= max(20, 0.4 * n_rows) and max(map(len, texts)) > 3):  # V57 is a code
         return "it is free text" if n_words >= 4 else IDENTIFIER
     named = _KEY.search(words) and _are_many(n_values, n_rows)
     addresses = all(re.fullmatch(r"\S+@\S+\.\w+", text) for text in texts[:20])
@@ -98,10 +97,8 @@ def _are_many(n_values: int, n_rows: int) -> bool:
 def _repeats_its_class(codes: Ints, y: Ints) -> bool:
     """Tell whether rows that share a value nearly always share their class, beyond chance."""
     pairs = np.unique(codes.astype(np.int64) * (y.max() + 1) + y, return_counts=True)[1]
-    alike, sharing, by_chance = (
-        np.sum(n * (n - 1.0)) for n in (pairs, *map(np.bincount, (codes, y)))
-    )
-    chance = by_chance / (len(y) * (len(y) - 1))
+    alike, sharing = (np.sum(n * (n - 1.0)) for n in (pairs, np.bincount(codes)))
+    chance = np.sum((np.bincount(y) / len(y)) ** 2)
     return bool(sharing * (1 - chance) > 40 and sharing - alike < 0.1 * sharing * (1 - chance))
 
 

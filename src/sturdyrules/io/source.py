@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple, Self, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,9 @@ from sturdyrules.tables.names import match
 Kind = Literal["number", "category", "ignore"]
 UNKNOWN = ("?", "NA")
 MAX_COLUMNS = 60_000
-CELLS_PER_BATCH = 500_000
+CELLS_PER_BATCH = 1_000_000
+
+Record = tuple[int, Sequence[str | None]]  # a row's line, and its cells
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,12 +56,6 @@ class Rows(NamedTuple):
     cells: pa.Table  # text, unless the format has types of its own
     lines: Ints  # where each row stands in the file
 
-    @classmethod
-    def of(cls, rows: Sequence[Sequence[str | None]], lines: Sequence[int], width: int) -> Self:
-        flat = pa.array([cell for row in rows for cell in row], pa.string())
-        columns = [flat.take(np.arange(column, len(flat), width)) for column in range(width)]
-        return cls(pa.table(columns, names=unnamed(width)), np.array(lines, np.int64))
-
     def keep(self, rows: Flags) -> "Rows":
         return self if rows.all() else Rows(self.cells.filter(rows), self.lines[rows])
 
@@ -72,11 +68,11 @@ class Source:
     """An open file. Columns are known by position, since names may be blank or repeated."""
 
     path: Path
-    names: list[str]
-    batches: Iterator[Rows]  # at least one, though it may be empty
+    names: list[str] = field(default_factory=list)
+    batches: Iterator[Rows] = field(init=False)  # at least one, though it may be empty
     notes: list[str] = field(default_factory=list)
     named: bool = True  # False when nothing gave the columns names
-    decimal: str | None = None  # the decimal mark that the format implies
+    decimal: str | None = "."  # the decimal mark that the format implies
     place: str = "line"  # what `Rows.lines` counts
     declared: dict[int, Kind] = field(default_factory=dict)
     categories: dict[int, list[str]] = field(default_factory=dict)  # as declared, in order
@@ -85,19 +81,24 @@ class Source:
     target: int | None = None  # the column that the file declares to be the class
     weight: int | None = None  # the column that the file declares to hold row weights
 
-    def __post_init__(self) -> None:
-        check_width(self.path, len(self.names))
+    def name(self, names: Sequence[str]) -> None:
+        """Add columns."""
+        self.names += names
+        if len(self.names) > MAX_COLUMNS:
+            raise InputError(f"{self.path} has more than {MAX_COLUMNS:,} columns, the limit")
 
-    def batched(self, rows: Iterator[tuple[int, Sequence[str | None]]]) -> Iterator[Rows]:
-        """Gather rows, each with its line, into batches. A ragged row is refused."""
-        width = len(self.names)
-        size = CELLS_PER_BATCH // width + 1
+    def batched(self, records: Iterator[Record]) -> Iterator[Rows]:
+        """Gather rows into batches, and refuse a ragged one."""
+        width, size = len(self.names), CELLS_PER_BATCH // len(self.names) + 1
         while True:
-            batch = list(islice(rows, size))
+            batch = list(islice(records, size))
             for line, row in batch:
                 if len(row) != width:
-                    raise self.error(line, f"{counted(len(row), 'value')} where {width} belong")
-            yield Rows.of([row for _, row in batch], [line for line, _ in batch], width)
+                    problem = f"{counted(len(row), 'value')} where {width} belong"
+                    raise self.error(line, f"{problem}. Is one lacking, or a separator unquoted?")
+            flat = pa.array([cell for _, row in batch for cell in row], pa.string())
+            columns = [flat.take(np.arange(j, len(flat), width)) for j in range(width)]
+            yield Rows(pa.table(columns, unnamed(width)), np.array([n for n, _ in batch], np.int64))
             if len(batch) < size:
                 return
 
@@ -114,11 +115,6 @@ class Source:
                 hint += f"{self.names[-1]}; see --columns and --header."
             raise InputError(f'{self.path} has no column "{name}". {hint}')
         return position
-
-
-def check_width(path: Path, width: int) -> None:
-    if width > MAX_COLUMNS:
-        raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns, which is the limit")
 
 
 def unnamed(width: int) -> list[str]:

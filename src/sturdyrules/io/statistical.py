@@ -1,10 +1,8 @@
 """Stata, SPSS and SAS files, with their value labels and missing codes."""
 
-from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from sturdyrules.errors import InputError
@@ -14,32 +12,30 @@ from sturdyrules.tables.names import as_text
 READERS = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 
 
-def open_statistical(path: Path, file: IO[bytes], suffix: str, options: Options) -> Source:
+def read_statistical(source: Source, file: IO[bytes], suffix: str, options: Options) -> None:
     import pyreadstat  # slow to import, and seldom needed
 
-    read, catalog = getattr(pyreadstat, f"read_{READERS[suffix]}"), path.with_suffix(".sas7bcat")
+    read = getattr(pyreadstat, f"read_{READERS[suffix]}")
+    catalog = source.path.with_suffix(".sas7bcat")  # where SAS keeps value labels
     try:
         with_codes = {"user_missing": True} if READERS[suffix] == "sav" else {}
         meta = read(file, metadataonly=True, encoding=options.encoding, **with_codes)[1]
-        source = Source(path, meta.column_names, iter([]), decimal=".", place="row")
+        source.name(meta.column_names)
         file.seek(0)
         frame = read(file, encoding=options.encoding)[0]
         formats = pyreadstat.read_sas7bcat(catalog)[1] if catalog.is_file() else meta
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-        raise InputError(f"{path} cannot be read as a {suffix} file: {error}") from None
-    numbers = {
-        source.find(name) for name, kind in (options.types or {}).items() if kind == "number"
-    }
+        raise InputError(f"{source.path} cannot be read as a {suffix} file: {error}") from None
+    as_codes = {source.find(n) for n, kind in (options.types or {}).items() if kind == "number"}
     columns = []
     for position, (name, cells) in enumerate(frame.items()):
         if ranges := meta.missing_ranges.get(name):
             source.missing[position] = [as_text(r["lo"]) for r in ranges if r["lo"] == r["hi"]]
         labels = formats.value_labels.get(meta.variable_to_label.get(name), {})
-        if position not in numbers and _are_labelled(cells, labels):
-            spelling = {
-                code: str(labels.get(code, "")).strip() or as_text(code)
-                for code in sorted(cells.dropna().unique())
-            }
+        codes = sorted(cells.dropna().unique()) if len(labels) > 1 else []
+        # A measurement may have a label or two, such as 0 for "never".
+        if position not in as_codes and sum(code in labels for code in codes) > 0.7 * len(codes):
+            spelling = {code: labels.get(code, "").strip() or as_text(code) for code in codes}
             cells = cells.map(spelling)
             source.declared[position] = "category"
             source.categories[position] = list(dict.fromkeys(spelling.values()))
@@ -49,10 +45,4 @@ def open_statistical(path: Path, file: IO[bytes], suffix: str, options: Options)
             cells = cells.astype(np.float32)  # as stored, so that 0.7 is not 0.699999988
         columns.append(pa.array(cells, from_pandas=True))
     source.batches = iter([Rows(pa.table(columns, source.names), np.arange(len(frame)) + 1)])
-    return source
-
-
-def _are_labelled(cells: "pd.Series[Any]", labels: dict[Any, str]) -> bool:
-    """Tell categories from a measurement with a label or two, such as 0 for "never"."""
-    codes = cells.dropna().unique()
-    return len(labels) > 1 and sum(code in labels for code in codes) > 0.7 * len(codes)
+    source.place = "row"

@@ -31,7 +31,7 @@ def stream(source: Source) -> Iterator[Rows]:
     batches = _without_headers(source)
     held, *rest = islice(batches, 2)
     for rows in chain(rest, batches):
-        _name_all(source)
+        source.names = _filled_in(source.names)
         yield held
         held = rows
     filled = np.flatnonzero(~_rows_equal(held))
@@ -47,11 +47,11 @@ def _rows_equal(rows: Rows, texts: Sequence[str] = ()) -> Flags:
     for cells, text in zip(rows.cells.itercolumns(), texts or repeat(""), strict=False):
         if not equal.any():
             break
-        equal[equal] = _cells_equal(cells if equal.all() else cells.filter(equal), text)
+        equal[equal] = _equal(cells if equal.all() else cells.filter(equal), text)
     return equal
 
 
-def _cells_equal(cells: pa.ChunkedArray, text: str) -> Flags:
+def _equal(cells: pa.ChunkedArray, text: str) -> Flags:
     if is_text(cells):
         return pc.equal(pc.ascii_trim_whitespace(cells), text).fill_null(not text).to_numpy()
     return cells.is_null().to_numpy() & (not text)
@@ -78,16 +78,12 @@ def _without_totals(source: Source, rows: Rows) -> Rows:
 
 
 def _without_padding(source: Source, rows: Rows) -> Rows:
-    """Drop the columns that have neither a name nor a value. Typed formats have none."""
+    """Drop the columns that have neither a name nor a value, unless the file declares them."""
     columns = enumerate(zip(source.names, rows.cells.itercolumns(), strict=True))
-    kept = [j for j, (name, cells) in columns if name or not _cells_equal(cells, "").all()]
-    if not source.declared:
-        source.names = [source.names[j] for j in kept]
-        rows = Rows(rows.cells.select(kept), rows.lines)
-    _name_all(source)
-    return rows
+    kept = [j for j, (name, c) in columns if name or source.declared or not _equal(c, "").all()]
+    source.names = _filled_in([source.names[j] for j in kept])
+    return Rows(rows.cells.select(kept), rows.lines)
 
 
-def _name_all(source: Source) -> None:
-    made_up = unnamed(len(source.names))
-    source.names = [name or other for name, other in zip(source.names, made_up, strict=True)]
+def _filled_in(names: list[str]) -> list[str]:
+    return [name or made_up for name, made_up in zip(names, unnamed(len(names)), strict=True)]

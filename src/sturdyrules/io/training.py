@@ -28,6 +28,7 @@ class Training:
     notes: list[str]  # how each column was read, and what was left out or dropped
     groups: Ints | None = None  # rows with the same code are about the same subject
     group_name: str | None = None
+    group_labels: list[str] | None = None  # the text of each code; "" for rows without one
     weights: Floats | None = None
     times: Floats | None = None  # a later row has a greater value
 
@@ -83,21 +84,20 @@ def read_training(
     if chosen.columns or not source.named:
         X.attrs["columns"] = source.names
 
+    # Of several identifiers, the coarsest also keeps the others' rows together.
     candidates = [roles["group"]] if "group" in roles else identifiers
-    groupings = {source.names[at]: _groups(converter, rows, at) for at in candidates}
-    group_name = min(groupings, key=lambda name: groupings[name].max(), default=None)
-    groups = None if group_name is None else groupings[group_name]
-    if groups is None or (group is None and groups.max() + 1 == len(groups)):
-        groups = group_name = None
-    else:
-        lines.append(f"{group_name}: the group, {counted(int(groups.max()) + 1, 'value')}")
+    groupings = [(source.names[at], *_groups(converter, rows, at)) for at in candidates]
+    groupings = [found for found in groupings if group is not None or len(found[2]) < len(y)]
+    group_name, groups, labels = min(groupings, key=lambda g: len(g[2]), default=(None, None, None))
+    if labels:
+        lines.append(f"{group_name}: the group, {counted(len(labels), 'value')}")
     weights, times = (
         _measure(converter, rows, roles[role], role) if role in roles else None
         for role in ("weight", "time")
     )
     lines += [f"{source.names[roles[r]]}: the {r}" for r in ("weight", "time") if r in roles]
     notes = [*source.notes, *lines, f"{y.name}: the target, {describe_classes(y)}"]
-    return Training(X, y, notes, groups, group_name, weights, times)
+    return Training(X, y, notes, groups, group_name, labels, weights, times)
 
 
 def _find_roles(source: Source, named: dict[str, str | None]) -> dict[str, int]:
@@ -145,11 +145,12 @@ def _classes(converter: Converter, rows: Rows, at: int) -> "pd.Series[Any]":
     )
 
 
-def _groups(converter: Converter, rows: Rows, at: int) -> Ints:
-    """Number the groups from 0. A row without a value is a group of its own."""
+def _groups(converter: Converter, rows: Rows, at: int) -> tuple[Ints, list[str]]:
+    """Return each row's group, and the groups' labels. A row without a value is its own group."""
     texts = Texts.of(rows.cells[at], converter.options.markers())
     missing = texts.codes < 0
-    return np.where(missing, len(texts.values) + np.cumsum(missing) - 1, texts.codes)
+    codes = np.where(missing, len(texts.values) + np.cumsum(missing) - 1, texts.codes)
+    return codes, texts.values.to_pylist() + [""] * int(missing.sum())
 
 
 def _measure(converter: Converter, rows: Rows, at: int, role: str) -> Floats:

@@ -1,13 +1,12 @@
 """A file's content, out of any zip or gzip around it, as bytes or as text."""
 
-import bz2
 import codecs
 import gzip
 import io
-import lzma
+import re
 from contextlib import ExitStack
 from pathlib import Path, PurePath
-from typing import IO, Any, TextIO
+from typing import IO, TextIO, cast
 from zipfile import ZipFile
 
 import chardet
@@ -16,37 +15,31 @@ from sturdyrules.errors import InputError
 
 MAX_LINE = 16_000_000  # bytes
 MAX_UNPACKED = 500_000_000  # bytes; more only from a file of at least 1% of its unpacked size
-COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_CLUTTER = re.compile(r"(?i)/$|(^|/)(\.[^/]|readme|licen[cs]e|thumbs.db)")
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 def open_bytes(path: Path, stack: ExitStack) -> tuple[str, IO[bytes]]:
     """Return the suffix of the table in a file, and its bytes. `stack` closes them."""
-    name, file = PurePath(path.name.lower()), stack.enter_context(path.open("rb"))
-    if name.suffix in COMPRESSED:
-        return PurePath(name.stem).suffix, stack.enter_context(COMPRESSED[name.suffix](file))
+    name = PurePath(path.name.lower())
+    if name.suffix == ".gz":
+        return PurePath(name.stem).suffix, cast(IO[bytes], stack.enter_context(gzip.open(path)))
     if name.suffix != ".zip":
-        return name.suffix, file
-    archive = stack.enter_context(ZipFile(file))
-    members = [member for member in archive.infolist() if not _is_clutter(member.filename)]
+        return name.suffix, stack.enter_context(path.open("rb"))
+    archive = stack.enter_context(ZipFile(path))
+    members = [member for member in archive.infolist() if not _CLUTTER.search(member.filename)]
     if len(members) != 1 or members[0].flag_bits & 1:
         holds = "is encrypted" if len(members) == 1 else f"holds {len(members)} files"
         raise InputError(f"{path} {holds}; unpack it, and give the file that has the table")
     check_unpacked(path, members[0].file_size, members[0].compress_size)
-    return PurePath(members[0].filename).suffix.lower(), stack.enter_context(archive.open(*members))
-
-
-def _is_clutter(member: str) -> bool:
-    name = PurePath(member).name.lower()
-    return member.endswith("/") or name.startswith((".", "readme", "license", "thumbs.db"))
+    name = PurePath(members[0].filename.lower())
+    return name.suffix, stack.enter_context(archive.open(members[0]))
 
 
 def check_unpacked(path: Path, unpacked: int, packed: int) -> None:
     if unpacked > max(MAX_UNPACKED, 100 * packed):
-        raise InputError(
-            f"{path} unpacks to over {MAX_UNPACKED // 10**6} MB and 100 times its size, which is "
-            "the limit. If that is right, give the table as a plain file."
-        )
+        limit = f"{MAX_UNPACKED // 10**6} MB and 100 times its size"
+        raise InputError(f"{path} unpacks to over {limit}, the limit; give it as plain text")
 
 
 def open_text(path: Path, file: IO[bytes], encoding: str | None) -> TextIO:
@@ -61,10 +54,9 @@ def open_text(path: Path, file: IO[bytes], encoding: str | None) -> TextIO:
         if len(sample) < 200_000 and not (sample and block.isascii() and sample.isascii()):
             sample = block if sample.isascii() else sample + block  # from the first that tells
     file.seek(0)
-    name = encoding or chardet.detect(
-        sample, include_encodings=ENCODINGS, no_match_encoding=None
-    ).get("encoding")
-    if name is None:
+    found = chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding=None)
+    name = encoding or found["encoding"]
+    if not name:
         raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text; give its --encoding")
     try:
         return io.TextIOWrapper(file, "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name)
