@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sturdyrules.models.conditions import Gap, Interval, OneOf
+from sturdyrules.models.conditions import Interval, Missing, OneOf
 from sturdyrules.models.matching import Matcher, unpack
 from sturdyrules.models.rule_list import Rule, RuleList, merge
 from sturdyrules.tables.frames import to_examples
@@ -13,8 +13,8 @@ CONDITIONS = {
     Interval("x", low=-1.0): lambda x, c: None if np.isnan(x) else x >= -1,
     OneOf("c", ("a", "c")): lambda x, c: c and c in "ac",
     OneOf("c", ("b",), negated=True): lambda x, c: c and c != "b",
-    Gap("x"): lambda x, c: bool(np.isnan(x)),
-    Gap("c", missing=False): lambda x, c: c is not None,
+    Missing("x"): lambda x, c: bool(np.isnan(x)),
+    Missing("c", missing=False): lambda x, c: c is not None,
 }
 
 

@@ -1,4 +1,4 @@
-"""Tests on one column. Each is true, false or, when the value is unknown, undecided."""
+"""Tests on one column. Each is true, false or, when the value is missing, undecided."""
 
 import json
 import math
@@ -30,14 +30,20 @@ class Interval(Record, frozen=True, tag="interval"):
 
 
 class OneOf(Record, frozen=True, tag="one_of"):
-    """The category is among `values` or, when negated, is another one seen in training."""
+    """The category is among `values` or, when negated, is another one seen in training.
+
+    If `ordered`, the values are the first few or the last few of an ordered column: a threshold.
+    """
 
     column: str
     values: tuple[str, ...]
     negated: bool = False
+    ordered: bool = False
 
     @property
     def size(self) -> int:
+        if self.ordered:
+            return 1
         return math.ceil(len(self.values) / 3)  # a reader takes in about three values at once
 
     def __str__(self) -> str:
@@ -47,8 +53,35 @@ class OneOf(Record, frozen=True, tag="one_of"):
         return f"{name} {'not in' if self.negated else 'in'} {{{values}}}"
 
 
-class Gap(Record, frozen=True, tag="gap"):
-    """Whether the value is missing. The one condition that is never undecided."""
+class Blank(Record, frozen=True, tag="blank"):
+    """The cell is in the input, and empty. Undecided for an absent column or an unseen category."""
+
+    column: str
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    def __str__(self) -> str:
+        return f"{quote(self.column)} is blank"
+
+
+class Special(Record, frozen=True, tag="special"):
+    """The cell holds a code that is no measurement, such as -7 for "never"."""
+
+    column: str
+    value: float
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    def __str__(self) -> str:
+        return f"{quote(self.column)} = {number(self.value)}"
+
+
+class Missing(Record, frozen=True, tag="missing"):
+    """Whether the value is missing, for whatever reason. It is never undecided."""
 
     column: str
     missing: bool = True
@@ -61,7 +94,8 @@ class Gap(Record, frozen=True, tag="gap"):
         return f"{quote(self.column)} is {'missing' if self.missing else 'present'}"
 
 
-Condition = Interval | OneOf | Gap
+Gap = Missing
+Condition = Interval | OneOf | Blank | Special | Missing
 Body = tuple[Condition, ...]  # the "if" part of a rule: all of these hold
 
 
@@ -79,17 +113,6 @@ def none_of(column: Column, values: tuple[str, ...]) -> OneOf:
     if 0 < len(column.code_of) - len(values) <= len(values):
         return OneOf(column.name, tuple(name for name in column.code_of if name not in values))
     return OneOf(column.name, values, negated=True)
-
-
-def opposites(condition: Condition, column: Column) -> list[Condition]:
-    """Return the conditions of which one holds exactly when this one fails."""
-    if isinstance(condition, Gap):
-        return [Gap(column.name, not condition.missing)]
-    if isinstance(condition, OneOf):
-        plain = OneOf(column.name, condition.values)
-        return [plain if condition.negated else none_of(column, condition.values)]
-    outside = Interval(column.name, high=condition.low), Interval(column.name, low=condition.high)
-    return [side for side in outside if side != Interval(column.name)]
 
 
 def body_text(body: Sequence[Condition]) -> str:

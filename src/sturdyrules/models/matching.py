@@ -1,6 +1,7 @@
 """Finding the rows for which each rule is true, false or undecided, 64 rows at a time."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -8,10 +9,20 @@ import numpy as np
 
 from sturdyrules.arrays import Bits, Flags, Floats, Ints
 from sturdyrules.kernels import count_bits, kernel
-from sturdyrules.models.conditions import Body, Condition, Gap, Interval
-from sturdyrules.tables.table import Column, Examples, Schema, Table
+from sturdyrules.models.conditions import Blank, Condition, Interval, Missing, OneOf, Special
+from sturdyrules.tables.table import Column, Examples, Record, Schema, Table
 
-INSIDE, OUTSIDE, MISSING, PRESENT = range(4)
+INSIDE, OUTSIDE, MISSING, PRESENT, BLANK, SPECIAL, NO_VALUE = range(7)
+_ALL_BLANK = np.zeros((0, 0), np.uint64)
+
+
+class NoValue(Record, frozen=True):
+    """The test that switches a stand-in on: the cell is missing, or holds a special value."""
+
+    column: str
+
+
+Test = Condition | NoValue
 
 
 class Matches(NamedTuple):
@@ -24,29 +35,42 @@ class Matches(NamedTuple):
 class Matcher:
     """Rule bodies as flat arrays. Each distinct condition is tested once, however many use it.
 
+    An interval is undecided for a cell that holds one of its column's `special_values`.
     Raises ValueError if a condition does not fit the schema.
     """
 
-    def __init__(self, schema: Schema, bodies: Sequence[Body]) -> None:
-        numbers: dict[Condition, int] = {}
+    def __init__(
+        self,
+        schema: Schema,
+        bodies: Sequence[Sequence[Test]],
+        special_values: Mapping[str, Sequence[float]] | None = None,
+    ) -> None:
+        numbers: dict[Test, int] = {}
         members = [numbers.setdefault(test, len(numbers)) for test in chain.from_iterable(bodies)]
         if strangers := {test.column for test in numbers} - schema.position_of.keys():
             raise ValueError(f'a rule tests "{min(strangers)}", which is not a column')
-        columns = [schema.position_of[test.column] for test in numbers]
-        ranges = [
-            _ranges(test, schema.columns[j]) for test, j in zip(numbers, columns, strict=True)
-        ]
+        names = list(dict.fromkeys(test.column for test in numbers))
+        slots = {name: slot for slot, name in enumerate(names)}
+        ranges = [_ranges(t, schema.columns[schema.position_of[t.column]]) for t in numbers]
+        codes = [list(map(_only, (special_values or {}).get(name, ()))) for name in names]
         self.n_rules = len(bodies)
+        self._tests_blanks = any(isinstance(test, Blank) for test in numbers)
+        self._positions = np.array([schema.position_of[name] for name in names], np.int64)
+        self._special_values = _flatten(codes)
         self._conditions = (
-            np.array(columns, np.int64),
+            np.array([slots[test.column] for test in numbers], np.int64),
             np.array([_sense(test) for test in numbers], np.int64),
-            _starts(ranges),
-            np.array(list(chain.from_iterable(ranges)), np.float64).reshape(-1, 2),
+            *_flatten(ranges),
         )
         self._bodies = _starts(bodies), np.array(members, np.int64)
 
     def match(self, table: Table) -> Matches:
-        true, false = _test_conditions(table.values, *self._conditions)
+        not_blank = _ALL_BLANK
+        if self._tests_blanks and table.not_blank is not None:
+            not_blank = _pack(table.not_blank[self._positions])
+        true, false = _test_conditions(
+            table.values, not_blank, self._positions, *self._special_values, *self._conditions
+        )
         return Matches(*_combine(true, false, *self._bodies, len(table)))
 
     def class_counts(self, examples: Examples) -> Ints:
@@ -74,23 +98,49 @@ def _starts(groups: Sequence[Sequence[object]]) -> Ints:
     return np.cumsum([0, *map(len, groups)], dtype=np.int64)
 
 
-def _sense(test: Condition) -> int:
-    if isinstance(test, Gap):
-        return MISSING if test.missing else PRESENT
-    return INSIDE if isinstance(test, Interval) or not test.negated else OUTSIDE
+def _pack(flags: Flags) -> Bits:
+    padded = np.zeros((len(flags), (flags.shape[1] + 63) // 64 * 64), bool)
+    padded[:, : flags.shape[1]] = flags
+    return np.packbits(padded, axis=1, bitorder="little").view(np.uint64)
 
 
-def _ranges(test: Condition, column: Column) -> list[tuple[float, float]]:
+def _flatten(ranges: Sequence[Sequence[tuple[float, float]]]) -> tuple[Ints, Floats]:
+    return _starts(ranges), np.array(list(chain.from_iterable(ranges)), np.float64).reshape(-1, 2)
+
+
+def _sense(test: Test) -> int:
+    match test:
+        case Interval():
+            return INSIDE
+        case OneOf():
+            return OUTSIDE if test.negated else INSIDE
+        case Missing():
+            return MISSING if test.missing else PRESENT
+        case Blank():
+            return BLANK
+        case Special():
+            return SPECIAL
+        case NoValue():
+            return NO_VALUE
+
+
+def _ranges(test: Test, column: Column) -> list[tuple[float, float]]:
     """Express a condition as ranges of encoded values: a category is the range around its code."""
-    if isinstance(test, Gap):
-        return []
-    if isinstance(test, Interval):
-        if column.numeric:
-            low = -np.inf if test.low is None else test.low
-            return [(low, np.inf if test.high is None else test.high)]
-    elif test.values and all(value in column.code_of for value in test.values):
-        return [(column.code_of[value], column.code_of[value] + 1) for value in test.values]
+    match test:
+        case Missing() | Blank() | NoValue():
+            return []
+        case Special() if column.numeric:
+            return [_only(test.value)]
+        case Interval(low=low, high=high) if column.numeric:
+            return [(-np.inf if low is None else low, np.inf if high is None else high)]
+        case OneOf(values=values) if values and all(value in column.code_of for value in values):
+            return [(column.code_of[value], column.code_of[value] + 1) for value in values]
     raise ValueError(f"the condition {test} does not fit its column")
+
+
+def _only(value: float) -> tuple[float, float]:
+    """Return the half-open range that holds one number alone."""
+    return value, math.nextafter(value, math.inf)
 
 
 @kernel
@@ -108,25 +158,47 @@ def _mark_range(values: Floats, low: float, high: float, bits: Bits) -> None:
 
 @kernel
 def _test_conditions(
-    values: Floats, columns: Ints, senses: Ints, starts: Ints, ranges: Floats
+    values: Floats,
+    not_blank: Bits,
+    positions: Ints,
+    special_starts: Ints,
+    special_ranges: Floats,
+    slots: Ints,
+    senses: Ints,
+    starts: Ints,
+    ranges: Floats,
 ) -> tuple[Bits, Bits]:
+    """Return where each condition is true and where false, as conditions x words.
+
+    `positions` are the columns that are tested, and `slots` gives each condition's place in them.
+    """
     n_words = (values.shape[1] + 63) // 64
-    true = np.zeros((len(columns), n_words), np.uint64)
-    false = np.zeros((len(columns), n_words), np.uint64)
-    known = np.zeros((len(values), n_words), np.uint64)
-    seen = np.zeros(len(values), np.bool_)
-    for test, column in enumerate(columns):
-        if not seen[column]:
-            _mark_range(values[column], -np.inf, np.inf, known[column])
-            seen[column] = True
+    present = np.zeros((len(positions), n_words), np.uint64)
+    special = np.zeros((len(positions), n_words), np.uint64)
+    for slot, column in enumerate(positions):
+        _mark_range(values[column], -np.inf, np.inf, present[slot])
+        for i in range(special_starts[slot], special_starts[slot + 1]):
+            _mark_range(values[column], special_ranges[i, 0], special_ranges[i, 1], special[slot])
+    true = np.zeros((len(slots), n_words), np.uint64)
+    false = np.zeros((len(slots), n_words), np.uint64)
+    for test, slot in enumerate(slots):
+        sense = senses[test]
         for i in range(starts[test], starts[test + 1]):
-            _mark_range(values[column], ranges[i, 0], ranges[i, 1], true[test])
+            _mark_range(values[positions[slot]], ranges[i, 0], ranges[i, 1], true[test])
         for word in range(n_words):
-            if senses[test] >= MISSING:
-                yes, no = ~known[column, word], known[column, word]
+            inside, filled = true[test, word], present[slot, word]
+            measured = filled & ~special[slot, word]
+            if sense in (INSIDE, OUTSIDE):
+                yes, no = measured & inside, measured & ~inside
+            elif sense == SPECIAL:
+                yes, no = inside, filled & ~inside
+            elif sense == NO_VALUE:
+                yes, no = ~measured, measured
+            elif sense == BLANK and len(not_blank):
+                yes, no = ~filled & ~not_blank[slot, word], filled
             else:
-                yes, no = true[test, word], known[column, word] & ~true[test, word]
-            if senses[test] == OUTSIDE or senses[test] == PRESENT:
+                yes, no = ~filled, filled
+            if sense in (OUTSIDE, PRESENT):
                 yes, no = no, yes
             true[test, word], false[test, word] = yes, no
     return true, false

@@ -9,9 +9,8 @@ from sturdyrules.learners.sturdy.card import Card
 from sturdyrules.learners.sturdy.copies import MISSING, Copier
 from sturdyrules.learners.sturdy.points import BASE
 from sturdyrules.learners.sturdy.splits import COLUMN, UNUSED
-from sturdyrules.models.conditions import Body, Condition, Gap, Interval, OneOf, none_of
-from sturdyrules.models.printout import ScoredRule
-from sturdyrules.models.scorecard import Scorecard
+from sturdyrules.models.conditions import Body, Condition, Interval, Missing, OneOf, none_of
+from sturdyrules.models.scorecard import ClassPoints, Rule, Scorecard
 from sturdyrules.tables.table import Examples, Schema
 
 LARGEST = 20  # about the most points that a rule gives
@@ -31,10 +30,10 @@ def finish(card: Card, examples: Examples) -> Scorecard:
     return Scorecard(
         schema=examples.schema,
         target=examples.target,
-        base=tuple(points[BASE, 0].tolist()),
+        intercept=tuple(points[BASE, 0].tolist()),
         rules=tuple(_rule(card, slot, points[slot], examples.schema) for slot in ranked),
-        doubling=doubling,
-        doubling_step=step,
+        points_to_double_odds=doubling,
+        undecided_step=step,
     )
 
 
@@ -59,12 +58,12 @@ def _calibrate(card: Card, doubling: float) -> tuple[float, float]:
     return float(f"{doubling - step * usual:.3g}"), float(f"{step:.2g}") + 0.0
 
 
-def _rule(card: Card, slot: int, points: Ints, schema: Schema) -> ScoredRule:
+def _rule(card: Card, slot: int, points: Ints, schema: Schema) -> Rule:
     splits = [split for split in sorted(card.bodies[slot].tolist()) if split[COLUMN] != UNUSED]
     true, false = ((card.fit.weights * (card.rules.states[slot] == side)).sum() for side in (1, -1))
     share = float(true / max(true + false, 1e-12))
-    if_true, if_false = map(tuple, points.tolist())
-    return ScoredRule(_wording(splits, card.copier, schema), if_true, if_false, round(share, 3))
+    given = tuple(ClassPoints(k, *sides) for k, sides in enumerate(points.T.tolist()) if any(sides))
+    return Rule(_wording(splits, card.copier, schema), given, round(share, 3))
 
 
 def _wording(splits: list[list[int]], copier: Copier, schema: Schema) -> Body:
@@ -81,7 +80,7 @@ def _condition(split: list[int], copier: Copier, schema: Schema) -> Condition:
     position, negated, *codes = split
     if position >= len(schema.columns):
         column = schema.columns[copier.informative[position - len(schema.columns)]]
-        return Gap(column.name, missing=(MISSING in codes) != negated)
+        return Missing(column.name, missing=(MISSING in codes) != negated)
     column = schema.columns[position]
     marks = sorted(float(copier.pool.marks[position][code - 1]) for code in codes if code)
     if column.categories is None:

@@ -1,0 +1,87 @@
+"""The terms of a scorecard: rules and slopes, each of which adds whole points to a class."""
+
+from decimal import Decimal
+from typing import Annotated
+
+from msgspec import Meta
+
+from sturdyrules.models.conditions import Body
+from sturdyrules.tables.table import Record
+
+MAX_POINTS = 10**6
+MAX_STEPS = 1000
+STEP_TOLERANCE = 1e-9  # in steps; without it 0.3 would fall short of three steps of 0.1
+
+Points = Annotated[int, Meta(ge=-MAX_POINTS, le=MAX_POINTS)]
+
+
+class ClassPoints(Record, frozen=True):
+    """What a rule adds to one class. `label` is a position in the target's classes."""
+
+    label: int
+    if_true: Points
+    if_false: Points
+
+
+class Rule(Record, frozen=True):
+    """Adds `if_true` when all conditions are true, `if_false` when any is false, and else 0.
+
+    With `if_missing` it is a stand-in, which adds 0 unless that column is missing.
+    """
+
+    conditions: Body
+    points: tuple[ClassPoints, ...]
+    share: Annotated[float, Meta(ge=0, le=1)]  # how often it was true in training, when decided
+    if_missing: str | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the conditions test, each once."""
+        return tuple(dict.fromkeys(condition.column for condition in self.conditions))
+
+    @property
+    def size(self) -> int:
+        return sum(condition.size for condition in self.conditions) + (self.if_missing is not None)
+
+
+class Slope(Record, frozen=True):
+    """Adds `start`, and `per_step` for each full `step` above `low`, up to `n_steps` of them.
+
+    It adds 0 where the value is missing. `if_missing` makes it a stand-in, as for a Rule.
+    """
+
+    column: str
+    low: float
+    step: float
+    n_steps: int
+    label: int
+    start: Points
+    per_step: Points
+    if_missing: str | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    @property
+    def size(self) -> int:
+        return 1 + (self.if_missing is not None)
+
+    @property
+    def high(self) -> float:
+        """The value from which the points stay the same."""
+        return self.threshold(self.n_steps)
+
+    def threshold(self, n_steps: int) -> float:
+        """Return the value that is so many steps above `low`, in decimal arithmetic."""
+        return float(Decimal(str(self.low)) + n_steps * Decimal(str(self.step)))
+
+
+Term = Rule | Slope
+
+
+def divide(points: int, n_parts: int) -> list[int]:
+    """Divide points into whole parts as evenly as possible, the larger parts first."""
+    each, left_over = divmod(abs(points), n_parts)
+    sign = -1 if points < 0 else 1
+    return [sign * (each + (part < left_over)) for part in range(n_parts)]
