@@ -8,7 +8,7 @@ from sturdyrules.arrays import Bits, Floats, Ints
 from sturdyrules.kernels import kernel
 from sturdyrules.models.conditions import Interval
 from sturdyrules.models.matching import Matcher, Matches, NoValue, Test
-from sturdyrules.models.scorecard.terms import STEP_TOLERANCE, Rule, Slope
+from sturdyrules.models.scorecard.terms import STEP_TOLERANCE, Rule, Slope, Term
 from sturdyrules.tables.table import Schema, Table
 
 
@@ -16,15 +16,14 @@ class Adder:
     """Rules and slopes as flat arrays. Raises ValueError if one does not fit the schema."""
 
     def __init__(
-        self,
-        schema: Schema,
-        rules: Sequence[Rule],
-        slopes: Sequence[Slope],
-        special_values: Mapping[str, Sequence[float]],
+        self, schema: Schema, terms: Sequence[Term], special_values: Mapping[str, Sequence[float]]
     ) -> None:
-        terms = (*rules, *slopes)
-        bodies: list[Sequence[Test]] = [rule.conditions for rule in rules]
-        bodies += [(Interval(slope.column),) for slope in slopes]
+        rules = {i: term for i, term in enumerate(terms) if isinstance(term, Rule)}
+        slopes = {i: term for i, term in enumerate(terms) if isinstance(term, Slope)}
+        bodies: list[Sequence[Test]] = [
+            term.conditions if isinstance(term, Rule) else (Interval(term.column),)
+            for term in terms
+        ]
         switches = {
             i: NoValue(t.if_missing) for i, t in enumerate(terms) if t.if_missing is not None
         }
@@ -33,20 +32,22 @@ class Adder:
         self._stand_ins = np.array(list(switches), np.int64)
         self._matcher = Matcher(schema, bodies, special_values)
         self._rule_points = np.array(
-            [(i, p.label, p.if_true, p.if_false) for i, r in enumerate(rules) for p in r.points],
+            [(i, p.label, p.if_true, p.if_false) for i, r in rules.items() for p in r.points],
             np.int64,
         ).reshape(-1, 4)
         self._slope_points = np.array(
             [
                 (i, s.label, schema.position_of[s.column], s.start, s.per_step)
-                for i, s in enumerate(slopes, len(rules))
+                for i, s in slopes.items()
             ],
             np.int64,
         ).reshape(-1, 5)
-        self._grids = np.array([(s.low, s.step, s.n_steps) for s in slopes], float).reshape(-1, 3)
+        self._grids = np.array(
+            [(s.low, s.step, s.n_steps) for s in slopes.values()], float
+        ).reshape(-1, 3)
 
     def match(self, table: Table) -> Matches:
-        """Find where each term is true and where false: the rules, then the slopes.
+        """Find where each term is true and where false.
 
         A slope is true wherever it applies. A stand-in that is not called on is neither.
         """
@@ -57,8 +58,9 @@ class Adder:
             fails[self._stand_ins] &= called_on
         return Matches(holds[: self._n_terms], fails[: self._n_terms])
 
-    def add(self, table: Table, matches: Matches, start: Ints) -> Ints:
+    def add(self, table: Table, start: Ints, matches: Matches | None = None) -> Ints:
         """Return the totals as classes x rows, given the points that each class starts with."""
+        matches = matches or self.match(table)
         return _add(
             table.values, *matches, start, self._rule_points, self._slope_points, self._grids
         )

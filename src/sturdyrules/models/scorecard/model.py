@@ -10,10 +10,14 @@ import numpy as np
 import pandas as pd
 
 from sturdyrules.arrays import Flags, Floats, Ints
-from sturdyrules.models.conditions import Blank, Body, OneOf, Special, body_text
+from sturdyrules.models.conditions import Blank, Body, OneOf, Special
 from sturdyrules.models.matching import blocks, unpack
 from sturdyrules.models.model import Model
 from sturdyrules.models.scorecard.adding import Adder
+from sturdyrules.models.scorecard.contributions import Contributions
+from sturdyrules.models.scorecard.explaining import Explainer
+from sturdyrules.models.scorecard.listing import rules_frame
+from sturdyrules.models.scorecard.printout import printout
 from sturdyrules.models.scorecard.terms import MAX_POINTS, MAX_STEPS, Points, Rule, Slope, Term
 from sturdyrules.tables.table import Column, Table
 
@@ -121,22 +125,43 @@ class Scorecard(Model, frozen=True, kw_only=True):
         ]
 
     @cached_property
+    def by_class(self) -> dict[int, tuple[int, list[Term]]]:
+        """For each class its intercept, and its terms with only that class's points.
+
+        Of two classes only `points_for` is listed, with the other's points subtracted.
+        """
+        if len(self.intercept) == 2:
+            own, other = self.points_for, 1 - self.points_for
+            terms = [term.for_class(own, {own: 1, other: -1}) for term in self.terms]
+            return {own: (self.intercept[own] - self.intercept[other], terms)}
+        classes = {label: (start, list[Term]()) for label, start in enumerate(self.intercept)}
+        for term in self.terms:
+            for label in term.spreads:
+                classes[label][1].append(term.for_class(label, {label: 1}))
+        return classes
+
+    @property
+    def even_total(self) -> float:
+        """Of two classes, the total at which the odds are even."""
+        offsets = self.class_offsets
+        return round(float(offsets[1 - self.points_for] - offsets[self.points_for]), 10) + 0.0
+
+    @cached_property
     def class_offsets(self) -> Floats:
         return np.array(self.offsets or [0] * len(self.intercept), np.float64)
 
     @cached_property
     def adder(self) -> Adder:
-        return Adder(self.schema, self.rules, self.slopes, self.special_values)
+        return Adder(self.schema, self.terms, self.special_values)
 
     def totals(self, table: Table) -> Ints:
         """Return each class's total, without its offset, as classes x rows."""
         start = np.array(self.intercept, np.int64)
-        parts = (table.take(rows) for rows in blocks(len(table)))
-        return np.hstack([self.adder.add(part, self.adder.match(part), start) for part in parts])
+        return np.hstack([self.adder.add(table.take(rows), start) for rows in blocks(len(table))])
 
     def weigh(self, table: Table) -> tuple[Floats, Flags]:
         matches = self.adder.match(table)
-        totals = self.adder.add(table, matches, np.array(self.intercept, np.int64))
+        totals = self.adder.add(table, np.array(self.intercept, np.int64), matches)
         decided = matches.holds | matches.fails
         n_undecided = (~unpack(decided, len(table))).sum(axis=0) if self.undecided_step else 0
         any_decided = unpack(np.bitwise_or.reduce(decided, keepdims=True), len(table))[0]
@@ -180,11 +205,19 @@ class Scorecard(Model, frozen=True, kw_only=True):
             totals = totals[end:]
         return [*ranges, (None, choice(totals[0]))]
 
+    @cached_property
+    def contributions(self) -> Contributions:
+        return Contributions(self)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self)
+
     def reasons(self, table: Table) -> dict[str, Sequence[Any]]:
-        return {"rules": self.totals(table).T.astype(str).tolist()}
+        return self._explainer.explain(table)
 
     def rules_frame(self) -> pd.DataFrame:
-        return pd.DataFrame({"conditions": list(map(body_text, self.bodies))})
+        return rules_frame(self)
 
     def rules_text(self) -> str:
-        return "\n".join(map(str, self.terms))
+        return printout(self)

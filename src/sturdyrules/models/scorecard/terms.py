@@ -1,9 +1,11 @@
 """The terms of a scorecard: rules and slopes, each of which adds whole points to a class."""
 
+import math
 from decimal import Decimal
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from sturdyrules.models.conditions import Body
 from sturdyrules.tables.table import Record
@@ -43,6 +45,18 @@ class Rule(Record, frozen=True):
     def size(self) -> int:
         return sum(condition.size for condition in self.conditions) + (self.if_missing is not None)
 
+    @property
+    def spreads(self) -> dict[int, float]:
+        """For each class, the standard deviation of the points, signed as `if_true - if_false`."""
+        deviation = math.sqrt(self.share * (1 - self.share))
+        return {p.label: (p.if_true - p.if_false) * deviation for p in self.points}
+
+    def for_class(self, label: int, signs: dict[int, int]) -> "Rule":
+        """Give one class the sum of the points of the classes in `signs`, each times its sign."""
+        if_true = sum(signs.get(p.label, 0) * p.if_true for p in self.points)
+        if_false = sum(signs.get(p.label, 0) * p.if_false for p in self.points)
+        return replace(self, points=(ClassPoints(label, if_true, if_false),))
+
 
 class Slope(Record, frozen=True):
     """Adds `start`, and `per_step` for each full `step` above `low`, up to `n_steps` of them.
@@ -66,6 +80,15 @@ class Slope(Record, frozen=True):
     @property
     def size(self) -> int:
         return 1 + (self.if_missing is not None)
+
+    @property
+    def spreads(self) -> dict[int, float]:
+        """As for a Rule, supposing that values are spread evenly from `low` to `high`."""
+        return {self.label: self.per_step * math.sqrt(self.n_steps * (self.n_steps + 2) / 12)}
+
+    def for_class(self, label: int, signs: dict[int, int]) -> "Slope":
+        sign = signs.get(self.label, 0)
+        return replace(self, label=label, start=sign * self.start, per_step=sign * self.per_step)
 
     @property
     def high(self) -> float:

@@ -1,0 +1,259 @@
+"""A scorecard arranged for reading. The text printout and the HTML page both show this."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import numpy as np
+
+from sturdyrules.models.conditions import Interval, number, quote
+from sturdyrules.models.costs import REJECTED
+from sturdyrules.models.scorecard.effects import Effect, Line, add_up
+from sturdyrules.models.scorecard.terms import Rule, Term
+from sturdyrules.models.scorecard.wording import MAX_NAMED, Wording, category
+
+if TYPE_CHECKING:
+    from sturdyrules.models.scorecard.model import Scorecard
+
+MAX_LISTED = 50  # categories of one column in the notes
+MAX_TOTALS = 11  # in the table from total to probability
+Shared = TypeVar("Shared")
+
+
+class RuleLine(NamedTuple):
+    text: str
+    if_true: int
+    if_false: int
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One column's lines, and the terms that stand in for it when it is missing."""
+
+    effect: Effect
+    lines: list[Line]
+    stand_ins: "Block"
+
+    @property
+    def name(self) -> str:
+        return quote(self.effect.column.name)
+
+
+@dataclass(frozen=True)
+class Block:
+    entries: Sequence[Entry] = ()
+    rules: Sequence[RuleLine] = ()  # those that test several columns
+
+    def __bool__(self) -> bool:
+        return bool(self.entries or self.rules)
+
+    def walk(self) -> Iterator["Block"]:
+        """Yield this block and those of its stand-ins."""
+        yield self
+        for entry in self.entries:
+            yield entry.stand_ins
+
+    @property
+    def extremes(self) -> tuple[int, int]:
+        """Bounds on the sum of the points."""
+        ends = [(0, *rule[1:]) for block in self.walk() for rule in block.rules]
+        ends += [entry.effect.extremes for block in self.walk() for entry in block.entries]
+        return sum(map(min, ends)), sum(map(max, ends))
+
+
+class Section(NamedTuple):
+    """The points of one class."""
+
+    heading: str
+    start: int
+    block: Block
+
+
+class Layout:
+    """`sections` holds the points, and the other members say how to use them."""
+
+    def __init__(self, model: "Scorecard") -> None:
+        self._model, self._wording = model, Wording(model)
+        self._classes = [quote(label) for label in model.target.classes]
+        self.two_classes = len(self._classes) == 2
+        self.title = f"Scorecard for {quote(model.target.name)}"
+        if self.two_classes:
+            self.title += f" = {self._classes[model.points_for]}"
+        self.sections = [self._section(label) for label in model.by_class]
+
+    def _section(self, label: int) -> Section:
+        model = self._model
+        start, terms = model.by_class[label]
+        heading = f"Start at {start}"
+        if self.two_classes:
+            heading += " and add the points."
+        else:
+            offset = model.class_offsets[label]
+            calibration = f", and add {number(offset)} for calibration" if offset else ""
+            heading = f"Class {self._classes[label]}. {heading}{calibration}."
+        block = self._numbered(label) if model.undecided_step else self._block(terms)
+        return Section(heading, start, block)
+
+    def _block(self, terms: Sequence[Term], stands_in_for: str | None = None) -> Block:
+        """Group terms by column, the columns and rules that move the total most coming first."""
+        own, stand_ins = defaultdict[str, list[Term]](list), defaultdict[str, list[Term]](list)
+        spreads, compound = defaultdict[str, float](float), []
+        for term in sorted(terms, key=_spread, reverse=True):
+            if term.if_missing is not None and stands_in_for is None:
+                stand_ins[term.if_missing].append(term)
+                spreads.setdefault(term.if_missing, 0)
+            elif isinstance(term, Rule) and len(term.columns) > 1:
+                compound.append(self._rule_line(term))
+            else:
+                own[term.columns[0]].append(term)
+                spreads[term.columns[0]] += _spread(term)
+        entries = []
+        for name in sorted(spreads, key=lambda name: -spreads[name]):
+            codes = self._model.special_values.get(name, ())
+            effect = add_up(self._model.column(name), own[name], codes)
+            lines = effect.lines(binary=name in self._wording.binary)
+            entry = Entry(effect, lines, self._block(stand_ins[name], name))
+            if any(effect.extremes) or entry.stand_ins:
+                entries.append(entry)
+        return Block(entries, [rule for rule in compound if rule.if_true or rule.if_false])
+
+    def _numbered(self, label: int) -> Block:
+        """List rules one by one, for a reader who has to count those that are undecided."""
+        signs = {label: 1, 1 - label: -1} if self.two_classes else {label: 1}
+        lines = []
+        for i, rule in enumerate(self._model.rules, 1):
+            if self.two_classes or label in (rule.spreads or [0]):
+                line = self._rule_line(rule.for_class(label, signs))
+                lines.append(line._replace(text=f"{i}. {line.text}"))
+        return Block(rules=lines)
+
+    def _rule_line(self, rule: Rule) -> RuleLine:
+        """State a rule by the side that gets points: "a < 1 or b < 1", not "unless both"."""
+        (points,) = rule.points
+        can_turn = all(test != Interval(test.column) for test in rule.conditions)
+        if points.if_false and not points.if_true and can_turn:
+            return RuleLine(self._wording.opposite(rule.conditions), points.if_false, 0)
+        return RuleLine(self._wording.term(rule), points.if_true, points.if_false)
+
+    @property
+    def risk_table(self) -> list[tuple[int, str]]:
+        """For two classes, round totals and the probability at each. For more, nothing."""
+        if not self.two_classes:
+            return []
+        model, (_, start, block) = self._model, self.sections[0]
+        lowest, highest = (start + points for points in block.extremes)
+        reach = model.points_to_double_odds * math.log2(99)  # from even odds to 1% or 99%
+        lowest = max(lowest, min(math.floor(model.even_total - reach), start - round(reach / 3)))
+        highest = min(highest, max(math.ceil(model.even_total + reach), start + round(reach / 3)))
+        for step in (digit * 10**power for power in count() for digit in (1, 2, 5)):
+            shown = range(lowest // step * step, highest + step, step)
+            if len(shown) <= MAX_TOTALS:
+                break
+        totals = np.zeros((2, len(shown)), np.int64)
+        totals[model.points_for] = shown
+        chances = model.probabilities(totals)[:, model.points_for]
+        return list(zip(shown, map(percent, chances), strict=True))
+
+    @property
+    def decision(self) -> str:
+        """How totals decide the class. Where that takes the costs, their own text says how."""
+        model = self._model
+        if model.costs and (model.undecided_step or not self.two_classes):
+            return ""
+        if not self.two_classes:
+            return "Predict the class with the highest total; in a tie, the one listed first."
+        ranges = model.decision_ranges()
+        names = dict(enumerate(self._classes)) | {REJECTED: "no class"}
+        if len(ranges) == 1:
+            return f"Predict {names[ranges[0][1]]} whatever the total."
+        ends = [end for end, _ in ranges if end is not None]
+        parts = [f"{names[ranges[-1][1]]} at a total of {ends[-1] + 1} or more"]
+        if len(ranges) == 3:
+            parts.append(f"{names[ranges[1][1]]} from {ends[0] + 1} to {ends[1]}")
+        parts.append(f"{names[ranges[0][1]]} at {ends[0]} or less")
+        return f"Predict {'; '.join(parts)}."
+
+    @property
+    def odds(self) -> str:
+        """The exact relation of totals to probabilities."""
+        model = self._model
+        points = f"{number(model.points_to_double_odds)} points"
+        if self.two_classes:
+            text = f"The odds are even at a total of {number(model.even_total)}"
+            text += f", and double with each {points}."
+        else:
+            text = f"The odds of one class against another double with each {points} of lead."
+        if model.undecided_step:
+            change = f"{'more' if model.undecided_step > 0 else 'fewer'} for each undecided rule"
+            text += f" It takes {number(abs(model.undecided_step))} {change}."
+        return text
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader needs for cells that are missing or unusual."""
+        model = self._model
+        blocks = [block for section in self.sections for block in section.block.walk()]
+        effects = [entry.effect for block in blocks for entry in block.entries]
+        exception = any(effect.blank or effect.absent for effect in effects)
+        notes = [f"A missing value adds 0{', unless a line says otherwise' * exception}."]
+        if model.scored_blanks:
+            notes.append("Blank means an empty cell. A column that is left out is not blank.")
+        if rules := [rule for block in blocks for rule in block.rules]:
+            either = ', and one true part an "or" rule' * any(" or " in r.text for r in rules)
+            notes.append(
+                f'One false part settles an "and" rule{either}. '
+                "A rule that missing values leave undecided adds 0."
+            )
+        columns = [model.schema.columns[position] for position in model.columns_used]
+        codes = {c.name: model.special_values.get(c.name) for c in columns}
+        for values, names in _alike({name: found for name, found in codes.items() if found}):
+            listed = ", ".join(map(number, values))
+            notes.append(
+                f"Codes count as missing, apart from their own lines: {listed} in {names}."
+            )
+        for cut, names in _alike(self._wording.binary):
+            notes.append(f"Numbers count as 0 below {number(cut)}, and otherwise as 1, in {names}.")
+        return notes + self._category_notes(effects)
+
+    def _category_notes(self, effects: Sequence[Effect]) -> list[str]:
+        columns = [self._model.schema.columns[position] for position in self._model.columns_used]
+        if all(column.numeric for column in columns):
+            return []
+        notes = ["A category that was not seen in training counts as missing."]
+        spelled_out = {
+            effect.column.name
+            for effect in effects
+            if len(effect.points) <= (2 if effect.column.ordered else MAX_NAMED)
+        }
+        unlisted = [c for c in columns if c.categories and c.name not in spelled_out]
+        for (categories, ordered), names in _alike(
+            {c.name: (c.categories, c.ordered) for c in unlisted}
+        ):
+            seen = (" < " if ordered else ", ").join(map(category, categories or ()))
+            if categories and len(categories) > MAX_LISTED:
+                seen = f"{len(categories):,} categories, which the model file lists"
+            notes.append(f"Seen in {names}: {seen}.")
+        return notes
+
+
+def percent(probability: float) -> str:
+    """Round a probability for reading, with more digits near 0 and 1."""
+    tail = min(probability, 1 - probability)
+    if tail < 0.00005:
+        return "<0.01%" if probability < 0.5 else ">99.99%"
+    return f"{probability:.{0 if tail >= 0.0195 else 1 if tail >= 0.001 else 2}%}"
+
+
+def _spread(term: Term) -> float:
+    return sum(map(abs, term.spreads.values()))
+
+
+def _alike(by_column: Mapping[str, Shared]) -> list[tuple[Shared, str]]:
+    """Gather the columns that have the same thing to be said of them."""
+    groups = defaultdict[Shared, list[str]](list)
+    for name, shared in by_column.items():
+        groups[shared].append(quote(name))
+    return [(shared, ", ".join(names)) for shared, names in groups.items()]

@@ -1,0 +1,238 @@
+"""Whether any values in place of a row's missing ones could change a scorecard's decision.
+
+The terms cut each column into a few ranges that they cannot tell apart. A depth-first search
+tries these column by column, and leaves a branch once even the best case falls short. That is
+hard in general, so after MAX_TRIALS it gives up and answers yes: a no is always certain.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from sturdyrules.arrays import Flags, Floats, Ints
+from sturdyrules.kernels import kernel
+from sturdyrules.models.conditions import Interval, OneOf
+from sturdyrules.models.matching import Matcher, NoValue, Test, unpack
+from sturdyrules.models.scorecard.effects import sample_values
+from sturdyrules.models.scorecard.terms import ClassPoints, Rule, Term
+from sturdyrules.tables.table import Column, Table
+
+if TYPE_CHECKING:
+    from sturdyrules.models.scorecard.model import Scorecard
+
+MAX_TRIALS = 2000
+# The states of a part. OFF is that of a stand-in's switch when its column has a value.
+TRUE, FALSE, UNDECIDED, OFF, WAITING = range(5)
+
+
+class Parts(NamedTuple):
+    """A part is what one rule asks of one column. They are in column order."""
+
+    starts: Ints  # each column's first part
+    rules: Ints
+    n_options: Ints  # of each column: its ranges and its special values
+    states: Ints  # parts x options
+
+
+class Points(NamedTuple):
+    start: Floats  # of each class, with its offset
+    sides: Ints  # classes x rules x (true, false)
+    may_lapse: Flags  # for each rule: even with no cell missing, it may add nothing
+    to_double_odds: float
+
+
+class WhatIf:
+    def __init__(self, model: "Scorecard") -> None:
+        self._columns = model.columns_used
+        rules = [rule for term in model.terms for rule in _as_rules(term)]
+        asked = {model.schema.names[j]: dict[tuple[int, bool], list[Test]]() for j in self._columns}
+        sides = np.zeros((len(model.intercept), len(rules), 2), np.int64)
+        for i, rule in enumerate(rules):
+            for condition in rule.conditions:
+                asked[condition.column].setdefault((i, False), []).append(condition)
+            if rule.if_missing is not None:
+                asked[rule.if_missing][i, True] = [NoValue(rule.if_missing)]
+            for points in rule.points:
+                sides[points.label, i] = points.if_true, points.if_false
+        keys = np.array([key for parts in asked.values() for key in parts], np.int64).reshape(-1, 2)
+        bodies = [body for parts in asked.values() for body in parts.values()]
+        self._matcher = Matcher(model.schema, bodies, model.special_values)
+        self._if_failed = np.where(keys[:, 1:], OFF, FALSE)
+        options = [
+            _options(model.column(name), [*parts.values()], model.special_values.get(name, ()))
+            for name, parts in asked.items()
+        ]
+        probes = np.zeros((len(model.schema.columns), max(map(len, options), default=0)))
+        for position, values in zip(self._columns, options, strict=True):
+            probes[position, : len(values)] = values
+        self._parts = Parts(
+            np.cumsum([0, *map(len, asked.values())], dtype=np.int64),
+            keys[:, 0].copy(),
+            np.array([len(values) for values in options], np.int64),
+            self._states(Table(model.schema, probes)),
+        )
+        may_lapse = [
+            rule.if_missing is not None or any(map(model.special_values.get, rule.columns))
+            for rule in rules
+        ]
+        start, scale = model.intercept + model.class_offsets, float(model.points_to_double_odds)
+        self._points = Points(start, sides, np.array(may_lapse, bool), scale)
+        costs = np.array(model.costs.matrix, float) if model.costs else 1 - np.eye(len(start))
+        if model.costs and model.costs.reject is not None:
+            costs = np.column_stack([costs, np.full(len(costs), model.costs.reject)])
+        self._costs = np.ascontiguousarray(costs.T)  # decisions x classes; rejection is the last
+
+    def could_change(self, table: Table, choices: Ints) -> Flags:
+        """`choices` are the decisions as they stand."""
+        missing = np.isnan(table.values[self._columns]).T.copy()
+        states, choices = self._states(table).T.copy(), choices % len(self._costs)
+        return _could_change(self._parts, self._points, self._costs, missing, states, choices)
+
+    def _states(self, table: Table) -> Ints:
+        holds, fails = (unpack(bits, len(table)) for bits in self._matcher.match(table))
+        return np.where(holds, TRUE, np.where(fails, self._if_failed, UNDECIDED))
+
+
+def _as_rules(term: Term) -> Iterator[Rule]:
+    """State a slope as one rule for each step."""
+    if isinstance(term, Rule):
+        yield term
+        return
+    for n_steps in range(1, term.n_steps + 1):
+        below = term.start if n_steps == 1 else 0
+        points = ClassPoints(term.label, below + term.per_step, below)
+        yield Rule((Interval(term.column, term.threshold(n_steps)),), (points,), 0, term.if_missing)
+
+
+def _options(
+    column: Column, parts: Sequence[Sequence[Test]], codes: Sequence[float]
+) -> list[float]:
+    """Return one value of each kind that the tests can tell apart."""
+    tests = [test for part in parts for test in part]
+    if column.categories is None:
+        ends = {end for t in tests if isinstance(t, Interval) for end in (t.low, t.high)}
+        cuts = sorted(end for end in ends if end is not None)
+        return [*sample_values(column, cuts, codes), *codes]
+    named = {column.code_of[v] for test in tests if isinstance(test, OneOf) for v in test.values}
+    other = next(code for code in range(len(named) + 1) if code not in named)
+    return [*sorted(named), other] if other < len(column.categories) else [*sorted(named)]
+
+
+@kernel
+def _could_change(
+    parts: Parts, points: Points, costs: Floats, missing: Flags, states: Ints, choices: Ints
+) -> Flags:
+    changes = np.zeros(len(choices), np.bool_)
+    counts = np.empty((len(points.may_lapse), WAITING + 1), np.int64)  # of each rule's parts
+    for row, choice in enumerate(choices):
+        columns = np.flatnonzero(missing[row])
+        if not len(columns):
+            continue
+        counts[:] = 0
+        for column, is_missing in enumerate(missing[row]):
+            for part in range(parts.starts[column], parts.starts[column + 1]):
+                counts[parts.rules[part], WAITING if is_missing else states[row, part]] += 1
+        for rival in range(len(costs)):
+            if rival != choice and _could_win(parts, points, costs, columns, counts, choice, rival):
+                changes[row] = True
+                break
+    return changes
+
+
+@kernel
+def _could_win(
+    parts: Parts,
+    points: Points,
+    costs: Floats,
+    columns: Ints,
+    counts: Ints,
+    choice: int,
+    rival: int,
+) -> bool:
+    """Search for values under which `rival` costs less than `choice`. If none, restore `counts`."""
+    # Only the classes for which the two differ in cost matter, each by its lead over one class.
+    anchor = min(choice, len(points.start) - 1)
+    labels = np.flatnonzero(costs[choice] != costs[rival])
+    savings = costs[choice][labels] - costs[rival][labels]
+    # What each rule adds to each lead, by its outcome.
+    effects = np.zeros((len(counts), WAITING + 1, len(labels)), np.int64)
+    starts, leads = points.start[labels] - points.start[anchor], np.zeros(len(labels), np.int64)
+    for k, label in enumerate(labels):
+        for rule in range(len(counts)):
+            true = points.sides[label, rule, 0] - points.sides[anchor, rule, 0]
+            false = points.sides[label, rule, 1] - points.sides[anchor, rule, 1]
+            lapsed = 0 if points.may_lapse[rule] else true
+            best = max(true, false, lapsed) if savings[k] > 0 else min(true, false, lapsed)
+            effects[rule, TRUE, k], effects[rule, FALSE, k] = true, false
+            effects[rule, WAITING, k] = best
+            leads[k] += effects[rule, _outcome(counts, points.may_lapse, rule), k]
+    enough = -1e-12 if rival < choice else 1e-12  # the earlier of two equals is chosen
+    if _saving(savings, starts, leads, points.to_double_odds) < enough:
+        return False
+
+    hopes = np.empty((len(columns), parts.states.shape[1]))  # of the options not yet tried
+    tried = np.empty(len(columns), np.int64)
+    depth, arrived = 0, True
+    for _ in range(MAX_TRIALS):
+        column, best = columns[depth], 0
+        if not arrived:
+            _suppose(parts, points, column, tried[depth], -1, counts, effects, leads)
+        for option in range(parts.n_options[column]):
+            if arrived:
+                _suppose(parts, points, column, option, 1, counts, effects, leads)
+                hopes[depth, option] = _saving(savings, starts, leads, points.to_double_odds)
+                _suppose(parts, points, column, option, -1, counts, effects, leads)
+            if hopes[depth, option] > hopes[depth, best]:
+                best = option
+        arrived = parts.n_options[column] > 0 and hopes[depth, best] >= enough
+        if arrived:
+            _suppose(parts, points, column, best, 1, counts, effects, leads)
+            tried[depth], hopes[depth, best] = best, -np.inf
+        depth += 1 if arrived else -1
+        if depth < 0 or depth == len(columns):
+            return arrived
+    return True
+
+
+@kernel
+def _suppose(
+    parts: Parts,
+    points: Points,
+    column: int,
+    option: int,
+    sign: int,
+    counts: Ints,
+    effects: Ints,
+    leads: Ints,
+) -> None:
+    """Give a column one of its options or, with a sign of -1, take that back."""
+    for part in range(parts.starts[column], parts.starts[column + 1]):
+        rule = parts.rules[part]
+        before = _outcome(counts, points.may_lapse, rule)
+        counts[rule, parts.states[part, option]] += sign
+        counts[rule, WAITING] -= sign
+        after = _outcome(counts, points.may_lapse, rule)
+        for k in range(len(leads)):
+            leads[k] += effects[rule, after, k] - effects[rule, before, k]
+
+
+@kernel
+def _outcome(counts: Ints, may_lapse: Flags, rule: int) -> int:
+    """Return the state of a rule, from how many of its parts are in each state."""
+    if counts[rule, OFF]:
+        return OFF
+    if counts[rule, WAITING] and (may_lapse[rule] or not counts[rule, FALSE]):
+        return WAITING
+    return FALSE if counts[rule, FALSE] else UNDECIDED if counts[rule, UNDECIDED] else TRUE
+
+
+@kernel
+def _saving(savings: Floats, starts: Floats, leads: Ints, to_double_odds: float) -> float:
+    """Return a number with the sign of the expected saving from choosing the rival."""
+    top, total = -np.inf, 0.0
+    for k in range(len(leads)):
+        top = max(top, starts[k] + leads[k])
+    for k in range(len(leads)):
+        total += savings[k] * np.exp2((starts[k] + leads[k] - top) / to_double_odds)
+    return total
