@@ -68,8 +68,14 @@ class Matcher:
         not_blank = _ALL_BLANK
         if self._tests_blanks and table.not_blank is not None:
             not_blank = _pack(table.not_blank[self._positions])
+        special_starts, special_ranges = self._special_values
         true, false = _test_conditions(
-            table.values, not_blank, self._positions, *self._special_values, *self._conditions
+            table.values,
+            not_blank,
+            self._positions,
+            special_starts,
+            special_ranges,
+            *self._conditions,
         )
         return Matches(*_combine(true, false, *self._bodies, len(table)))
 

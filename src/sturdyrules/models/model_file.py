@@ -10,10 +10,11 @@ import numpy as np
 from sturdyrules.errors import InputError
 from sturdyrules.files import FilePath, write_bytes
 from sturdyrules.models.model import Model
+from sturdyrules.models.scorecard.migration import from_format_1
 from sturdyrules.registry import LEARNERS, resolve
 from sturdyrules.tables.names import as_text
 
-VERSION = 1
+VERSION = 2
 
 
 class Saved(NamedTuple):
@@ -48,7 +49,10 @@ def read_model(path: FilePath) -> Saved:
         file = msgspec.json.decode(content, type=_File)
         if version < 1 or file.learner not in LEARNERS:
             raise ValueError(f'no learner "{file.learner}" in format version {version}')
-        model: Model = msgspec.json.decode(file.model, type=resolve(LEARNERS[file.learner].model))
+        fields = bytes(file.model)
+        if version == 1 and file.learner == "sturdy":
+            fields = msgspec.json.encode(from_format_1(msgspec.json.decode(fields)))
+        model: Model = msgspec.json.decode(fields, type=resolve(LEARNERS[file.learner].model))
         model.check()
     except InputError:
         raise

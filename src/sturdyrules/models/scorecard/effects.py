@@ -99,7 +99,7 @@ class Effect:
                 Line(f"{names[0]} to {names[-1]}" if len(names) > 2 else ", ".join(names), points)
                 for points, names in groups
             ]
-        usual = max(groups, key=lambda group: len(group[1]), default=(0, []))
+        usual = max(groups, key=lambda group: len(group[1]), default=(0, list[str]()))
         if len(usual[1]) <= MAX_NAMED:
             return [Line(", ".join(names), points) for points, names in groups]
         named = [Line(", ".join(names), points) for points, names in groups if points != usual[0]]

@@ -59,7 +59,7 @@ class Block:
     @property
     def extremes(self) -> tuple[int, int]:
         """Bounds on the sum of the points."""
-        ends = [(0, *rule[1:]) for block in self.walk() for rule in block.rules]
+        ends: list[Sequence[int]] = [(0, *rule[1:]) for b in self.walk() for rule in b.rules]
         ends += [entry.effect.extremes for block in self.walk() for entry in block.entries]
         return sum(map(min, ends)), sum(map(max, ends))
 

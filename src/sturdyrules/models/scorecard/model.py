@@ -16,10 +16,15 @@ from sturdyrules.models.model import Model
 from sturdyrules.models.scorecard.adding import Adder
 from sturdyrules.models.scorecard.contributions import Contributions
 from sturdyrules.models.scorecard.explaining import Explainer
+from sturdyrules.models.scorecard.layout import percent
 from sturdyrules.models.scorecard.listing import rules_frame
 from sturdyrules.models.scorecard.printout import printout
 from sturdyrules.models.scorecard.terms import MAX_POINTS, MAX_STEPS, Points, Rule, Slope, Term
-from sturdyrules.tables.table import Column, Table
+from sturdyrules.tables.schema import Column
+from sturdyrules.tables.table import Table
+from sturdyrules.tables.tally import InputTally
+
+FEWEST_BLANKS = 10  # to warn of: one row at a time says nothing about an outage
 
 
 class Scorecard(Model, frozen=True, kw_only=True):
@@ -103,6 +108,19 @@ class Scorecard(Model, frozen=True, kw_only=True):
         tests = (test for body in self.bodies for test in body)
         return list(dict.fromkeys(test.column for test in tests if isinstance(test, Blank)))
 
+    def input_warnings(self, tally: InputTally) -> list[str]:
+        """Add a warning for each scoring blank that is far commoner than it was in training."""
+        warnings = super().input_warnings(tally)
+        for name in self.scored_blanks:
+            summary, n_blank = self.training_summary.get(name), tally.blank[name]
+            if summary and far_commoner(n_blank, tally.n_rows, summary.missing):
+                warnings.append(
+                    f'"{name}" is blank in {n_blank / tally.n_rows:.0%} of these rows, against '
+                    f"{percent(summary.missing)} in training, and a blank there adds points. If "
+                    "the values were lost for another reason, leave the column out: it then adds 0."
+                )
+        return warnings
+
     @property
     def n_conditions(self) -> int:
         return sum(term.size for term in self.terms)
@@ -159,7 +177,7 @@ class Scorecard(Model, frozen=True, kw_only=True):
         start = np.array(self.intercept, np.int64)
         return np.hstack([self.adder.add(table.take(rows), start) for rows in blocks(len(table))])
 
-    def weigh(self, table: Table) -> tuple[Floats, Flags]:
+    def predict_proba(self, table: Table) -> tuple[Floats, Flags]:
         matches = self.adder.match(table)
         totals = self.adder.add(table, np.array(self.intercept, np.int64), matches)
         decided = matches.holds | matches.fails
@@ -221,3 +239,13 @@ class Scorecard(Model, frozen=True, kw_only=True):
 
     def rules_text(self) -> str:
         return printout(self)
+
+
+def far_commoner(n_seen: int, n_rows: int, expected: float) -> bool:
+    """Tell whether a share has at least three times the expected odds, and not by chance."""
+    if n_seen < FEWEST_BLANKS or not 0 <= expected < 1:
+        return False
+    share, error = n_seen / n_rows, math.sqrt(expected * (1 - expected) / n_rows)
+    return share - expected > max(4 * error, 0.02) and share * (1 - expected) >= 3 * expected * (
+        1 - share
+    )

@@ -30,7 +30,7 @@ class Wording:
         cuts = defaultdict[str, set[float]](set)
         for term in model.terms:
             for name in term.columns:
-                if model.column(name).binary:
+                if getattr(model.column(name), "binary", False):
                     cuts[name].update(thresholds(term, name))
         # The 0/1 columns that read as such, each with the one threshold that tells 0 from 1.
         self.binary = {
@@ -54,9 +54,9 @@ class Wording:
         name = quote(test.column)
         if isinstance(test, OneOf):
             return self._one_of(test)
-        if isinstance(test, Interval) and test.column in self.binary:
-            if (test.low is None) != (test.high is None):
-                return f"{name} = {int(test.high is None)}"
+        one_sided = isinstance(test, Interval) and (test.low is None) != (test.high is None)
+        if isinstance(test, Interval) and one_sided and test.column in self.binary:
+            return f"{name} = {int(test.high is None)}"
         return str(test)
 
     def _one_of(self, test: OneOf) -> str:
