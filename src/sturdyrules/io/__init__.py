@@ -1,23 +1,17 @@
-"""The one reader for every kind of data file.
+"""Reading data files: `formats` splits a file into cells, and `columns` gives them types.
 
-formats   a file becomes a Source of cells as typed (delimited, workbook, arff, c45, layout)
-tidy      padding, totals and repeated headers go
-columns   cells become numbers or categories (cells, numbers, dates)
-useless   for training: identifiers, free text and constants are left out (summary)
-scoring   for prediction: the model's schema decides, a batch at a time
+`training` reads a file for a learner, and `scoring` reads one under a model's schema.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
-import pyarrow as pa
 
 from sturdyrules.files import FilePath
-from sturdyrules.io.columns import Converter, Typed, as_column
+from sturdyrules.io.columns import Converter, as_column
 from sturdyrules.io.dates import parse_dates
 from sturdyrules.io.formats import read_rows
-from sturdyrules.io.source import Options, Rows
+from sturdyrules.io.source import Options
 from sturdyrules.io.training import Training, read_training
 
 __all__ = ["Training", "read_table", "read_training"]
@@ -26,7 +20,7 @@ __all__ = ["Training", "read_table", "read_training"]
 def read_table(
     path: FilePath,
     *,
-    unknown: Collection[str] | None = None,
+    unknown: Collection[object] | Mapping[str, object] | None = None,
     types: Mapping[str, str] | None = None,
     encoding: str | None = None,
     columns: Sequence[str] | None = None,
@@ -37,9 +31,12 @@ def read_table(
 ) -> pd.DataFrame:
     """Read CSV, TSV, Excel, Parquet, ARFF or C4.5 data as numbers, categories and dates.
 
+    The frame's `attrs` record how it was read, and a model fitted on it reads later rows that way.
+
     Parameters
     ----------
-    unknown : the cells that mean unknown, in place of "?" and "NA". An empty cell always does.
+    unknown : missing-value codes. A list is for all columns, in place of the default ones such as
+        "?" and "NA". {column: codes}, or "column=code" in the list, adds codes for one column.
     types : "number", "category" or "ignore", by column. An ignored column is not returned.
     columns : names for the columns of a file that has none.
     encoding, header, separator, decimal, sheet : found from the file, unless given.
@@ -55,17 +52,13 @@ def read_table(
         sheet=sheet,
     )
     source, rows = read_rows(path, options, list(types or ()))
-    typed = _infer(Converter(source, options, rows), rows, range(len(source.names)))
-    frame = {}
-    for name, column in zip(source.names, typed, strict=True):
-        if column.kind == "date":
-            frame[name] = parse_dates(name, column.values)
-        elif column.kind != "ignore":
-            frame[name] = as_column(column)
-    return pd.DataFrame(frame)
-
-
-def _infer(converter: Converter, rows: Rows, positions: Sequence[int]) -> list[Typed]:
-    # Arrow releases the GIL, but threads pay only on long columns.
-    with ThreadPoolExecutor(pa.cpu_count() if len(rows.lines) > 20_000 else 1) as pool:
-        return list(pool.map(lambda position: converter.infer(rows, position), positions))
+    converter = Converter(source, options, rows)
+    typed = converter.infer_all(rows, range(len(source.names)))
+    columns_read = {
+        name: parse_dates(name, column.values) if column.kind == "date" else as_column(column)
+        for name, column in zip(source.names, typed, strict=True)
+        if column.kind != "ignore"
+    }
+    frame = pd.DataFrame(columns_read)
+    frame.attrs = converter.read_spec(dict(enumerate(typed))).as_attrs()
+    return frame

@@ -1,4 +1,4 @@
-"""A column as its distinct texts, so that each is cleaned and judged only once."""
+"""Fast passes over a column's cells: as bare numbers, or as distinct texts to judge once each."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, Self
@@ -8,23 +8,26 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sturdyrules.arrays import Codes, Flags, Ints
+from sturdyrules.arrays import Codes, Flags, Floats, Ints
+from sturdyrules.tables.numbers import OTHER_MARK, flags, parse_numbers
 
 BLANKS = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 
 
 class Texts(NamedTuple):
     values: pa.Array  # distinct, trimmed, and in order of first appearance
-    codes: Codes  # each row's place among them; -1 is unknown
+    codes: Codes  # each row's place among them; -1 is missing
 
     @classmethod
     def of(cls, cells: pa.ChunkedArray, markers: Collection[str]) -> Self:
-        encoded = pc.dictionary_encode(as_texts(cells)).combine_chunks()
+        encoded = pc.dictionary_encode(as_texts(cells), null_encoding="encode").combine_chunks()
         cleaned = pc.utf8_trim(encoded.dictionary, BLANKS)
         if not pc.all(pc.string_is_ascii(cleaned), min_count=0).as_py():
             cleaned = pc.utf8_normalize(cleaned, "NFC")
-        merged = without(cleaned, markers).dictionary_encode()
-        return cls(merged.dictionary, merged.indices.take(encoded.indices).fill_null(-1).to_numpy())
+        marked = pc.is_in(cleaned, pa.array(list(markers), cleaned.type))
+        merged = pc.if_else(marked, None, cleaned).dictionary_encode()
+        places = merged.indices.fill_null(-1).to_numpy()
+        return cls(merged.dictionary, places.take(encoded.indices.to_numpy()))
 
     @property
     def counts(self) -> Ints:
@@ -33,25 +36,25 @@ class Texts(NamedTuple):
     def matching(self, pattern: str) -> Flags:
         return flags(pc.match_substring_regex(self.values, pattern, ignore_case=True))
 
-    def spread(self, per_value: Any, unknown: Any) -> Any:
+    def spread(self, per_value: Any, missing: Any) -> Any:
         """Turn an array with an entry for each value into one with an entry for each row."""
-        return np.append(per_value, unknown)[self.codes]
+        return np.append(per_value, missing).take(self.codes)
 
-    def categorical(self, spellings: Sequence[str], order: Sequence[str] = ()) -> pd.Categorical:
+    def categorical(
+        self, spellings: Sequence[str] = (), order: Sequence[str] = (), *, ordered: bool = False
+    ) -> pd.Categorical:
         """Make the column, with each value respelled. Categories not in `order` come sorted."""
-        present = set(spellings)
+        present = set(spellings := spellings or self.values.to_pylist())
         categories = [name for name in order if name in present] + sorted(present - set(order))
         code_of = {name: code for code, name in enumerate(categories)}
-        codes = self.spread(np.array([code_of[name] for name in spellings], np.int32), np.int32(-1))
-        return pd.Categorical.from_codes(codes, pd.Index(categories, dtype="str"))
+        codes = np.array([*(code_of[name] for name in spellings), -1])
+        codes = codes.astype(np.min_scalar_type(-len(codes) - 1)).take(self.codes)
+        dtype = pd.CategoricalDtype(pd.Index(categories, dtype="str"), ordered)
+        return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
 
 
 def is_text(cells: pa.ChunkedArray) -> bool:
     return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
-
-
-def is_number(cells: pa.ChunkedArray) -> bool:
-    return pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
 
 
 def as_texts(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -67,11 +70,49 @@ def as_texts(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array([spelled], pa.string())
 
 
-def without(texts: Any, markers: Collection[str]) -> Any:
-    """Make null the texts that mark an unknown."""
-    marked = pc.is_in(texts, pa.array(list(markers), texts.type))
-    return pc.if_else(marked, None, texts) if pc.any(marked).as_py() else texts
+def plain_numbers(
+    cells: pa.ChunkedArray, markers: Collection[str], decimal: str | None
+) -> Floats | None:
+    """Read a column that holds nothing but bare numbers and markers, fast; else return None."""
+    if is_text(cells):
+        chunks = (cells[:100].combine_chunks(), *cells.chunks)  # Arrow is slow to fail on many
+        try:
+            cast = [_cast(chunk.cast(pa.string()), markers, decimal) for chunk in chunks]
+        except pa.ArrowInvalid:
+            return None
+        cells = pa.chunked_array(cast[1:], pa.float64())
+    elif not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+        return None
+    values = cells.cast(pa.float64(), safe=False).to_numpy()
+    return None if np.isinf(values).any() else values
 
 
-def flags(booleans: Any) -> Flags:
-    return np.asarray(booleans.fill_null(False))
+def _cast(cells: pa.Array, markers: Collection[str], decimal: str | None) -> pa.Array:
+    _, offsets, content = cells.buffers()
+    if content and not cells.null_count:
+        # Looking up only the cells that do not end in a digit saves a third of the time.
+        ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+        last = np.frombuffer(content, np.uint8).take(ends[1:] - 1)
+        marked = (last - np.uint8(ord("0")) > 9) | (ends[1:] == ends[:-1])
+        if len(odd := np.flatnonzero(marked)):
+            marked[odd] = flags(pc.is_in(cells.take(odd), pa.array(markers)))
+            valid = np.packbits(np.r_[np.ones(cells.offset, bool), ~marked], bitorder="little")
+            buffers = [pa.py_buffer(valid), offsets, content]
+            cells = pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
+    else:
+        cells = pc.if_else(pc.is_in(cells, pa.array(markers)), None, cells)
+    if decimal != "." and pc.any(pc.match_substring(cells, ".")).as_py():
+        raise pa.ArrowInvalid("a point may be for thousands")
+    return (pc.replace_substring(cells, ",", ".") if decimal == "," else cells).cast(pa.float64())
+
+
+def find_decimal(cells: pa.Table, markers: Collection[str], implied: str | None) -> str | None:
+    """Return the decimal mark that a file's first rows use, or None if they leave it open."""
+    marks = {implied} - {None}
+    for column in filter(is_text, cells[:1000].columns):
+        # Only a mark not yet seen can change the answer.
+        if any(pc.any(pc.match_substring(column, m)).as_py() for m in OTHER_MARK.keys() - marks):
+            numbers = parse_numbers(Texts.of(column, markers).values, None)
+            if len(numbers.values) and numbers.stray.mean() < 0.2:
+                marks |= numbers.marks
+    return marks.pop() if len(marks) == 1 else None

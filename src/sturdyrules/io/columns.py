@@ -1,5 +1,7 @@
-"""Deciding what each column holds, and converting it."""
+"""Type inference: deciding what each column of a file holds, and converting it."""
 
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -8,100 +10,196 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sturdyrules.arrays import Flags, Floats
-from sturdyrules.io.cells import Texts, is_text
+from sturdyrules.errors import InputError
+from sturdyrules.io.cells import Texts, find_decimal, is_text, plain_numbers
 from sturdyrules.io.dates import are_dates
-from sturdyrules.io.numbers import (
-    Numbers,
-    find_decimal,
-    parse_numbers,
-    plain_numbers,
-    without_marked,
-)
 from sturdyrules.io.source import Options, Rows, Source, counted, shown
+from sturdyrules.tables.bands import MAX_BANDS, band_order
+from sturdyrules.tables.numbers import Numbers, parse_numbers, shortest_decimals
+from sturdyrules.tables.schema import ReadSpec
+from sturdyrules.tables.spellings import code_numbers
 from sturdyrules.tables.uncertain import is_uncertain
 
 EXACT = 2.0**53  # from here on, a float cannot tell whole numbers apart
+MAX_PROBLEMS = 20
+_CODE = r"(?-i)^[A-HJ-NP-Z][A-Z]?\d+(\.\d+)?$"  # V57 or E888; an I or an O may be a mistyped digit
 
 
 class Typed(NamedTuple):
     kind: Literal["number", "category", "date", "uncertain", "ignore"]
     values: Any  # floats, a Categorical, or for dates, the Texts
     remark: str = ""  # what a reader would not assume
+    unit: str = ""
 
 
 class Converter:
     """Converts the columns of one file, under the user's options and the file's decimal mark."""
 
-    def __init__(self, source: Source, options: Options, first: Rows) -> None:
+    def __init__(
+        self, source: Source, options: Options, first: Rows, trained: ReadSpec | None = None
+    ) -> None:
         self.source, self.options = source, options
         self.given = {source.find(name): kind for name, kind in (options.types or {}).items()}
-        self.decimal = options.decimal or find_decimal(
-            first.cells, options.markers(), source.decimal
+        self.codes = {position: list(codes) for position, codes in source.missing.items()}
+        for name, code in options.codes():
+            if name is not None:
+                self.codes.setdefault(source.find(name), []).append(code)
+        usual = trained.decimal if trained else None
+        implied = usual if trained and trained.decimal_forced else source.decimal
+        found = options.decimal or find_decimal(first.cells, options.markers(), implied)
+        self.decimal = found or usual
+
+    def markers(self, position: int) -> list[str]:
+        """Return the cells that mean a missing value in a column."""
+        declared = self.source.categories.get(position, ())
+        return [*self.options.markers(declared), *self.codes.get(position, ())]
+
+    def infer_all(self, rows: Rows, positions: Sequence[int]) -> list[Typed]:
+        return convert_all(lambda position: self.infer(rows, position), positions, len(rows.lines))
+
+    def read_spec(self, columns: Mapping[int, Typed]) -> ReadSpec:
+        """Record how some columns were read, for a model to keep."""
+        names, headerless = self.source.names, self.options.columns or not self.source.named
+        return ReadSpec(
+            missing_codes=self.options.missing_codes(),
+            column_codes={names[j]: tuple(self.codes[j]) for j in columns if j in self.codes},
+            units={names[j]: column.unit for j, column in columns.items() if column.unit},
+            coerced=tuple(names[j] for j in columns if self.given.get(j) == "number"),
+            decimal=self.decimal,
+            decimal_forced=self.source.decimal not in (None, self.decimal),
+            file_columns=tuple(names) if headerless else None,
         )
 
-    def infer(self, rows: Rows, position: int, *, classes: bool = False) -> Typed:
+    def infer(self, rows: Rows, position: int) -> Typed:
         """Convert a column to the type that was given or declared, or else that it seems to be."""
         kind = self.given.get(position) or self.source.declared.get(position)
-        declared = self.source.categories.get(position, [])
-        cells, markers = rows.cells[position], self.options.markers(declared)
+        cells, markers = rows.cells[position], self.markers(position)
         if kind == "ignore":
             return Typed("ignore", None)
-        plain = plain_numbers(cells, markers, self.decimal) if kind != "category" else None
-        if plain is not None and (kind or not _are_long_codes(plain, cells)):
+        if kind == "number":
+            return self.numbers(rows, position, markers, coerce=position in self.given)
+        plain = None if kind else self._plain(cells, markers)
+        if plain is not None and not _are_codes(plain, cells):
             return Typed("number", plain)
-        texts = Texts.of(cells, markers)
+        texts = self.texts(rows, position)
         if holds_uncertain(texts):
-            return Typed("uncertain", texts.categorical(texts.values.to_pylist()))
+            return Typed("uncertain", texts.categorical())
         if kind is None and (pa.types.is_temporal(cells.type) or are_dates(texts)):
             return Typed("date", texts)
         remark = ""
-        if kind == "number" or (kind is None and plain is None and _has_figures(texts)):
-            numbers = parse_numbers(texts, self.decimal)
-            if classes:
-                if not (numbers.stray.any() or numbers.absent.any() or numbers.unit):
-                    return self._checked(rows, position, texts, numbers)
-            elif kind == "number" or _are_measurements(texts, numbers):
-                return self._checked(rows, position, texts, numbers)
-            elif numbers.stray.any() and texts.counts[numbers.stray].sum() * 2 < texts.counts.sum():
+        if kind is None and plain is None and texts.matching(r"^\D{0,5}\pN").any():
+            numbers = parse_numbers(texts.values, self.decimal)
+            if _are_measurements(texts, numbers):
+                return self._checked(rows, position, texts, numbers, markers, coerce=False)
+            if numbers.stray.any() and texts.counts[numbers.stray].sum() * 2 < texts.counts.sum():
                 remark = f"numbers mixed with text such as {_first(texts, numbers.stray)}"
-        return Typed("category", texts.categorical(_spellings(texts), declared), remark)
+        spellings, ordered = _spellings(texts), position in self.source.ordered
+        if not ordered and (bands := band_order(set(spellings))):
+            return Typed("category", texts.categorical(spellings, bands, ordered=True))
+        order = self.source.categories.get(position, ())
+        return Typed("category", texts.categorical(spellings, order, ordered=ordered), remark)
 
-    def numbers(self, rows: Rows, position: int) -> Typed:
-        """Convert a column that has to hold numbers."""
-        cells, markers = rows.cells[position], self.options.markers()
-        if (plain := plain_numbers(cells, markers, self.decimal)) is not None:
+    def classes(self, rows: Rows, position: int) -> Typed:
+        """Convert the target. Labels become numbers only where that keeps their spelling."""
+        texts = self.texts(rows, position)
+        numbers = parse_numbers(texts.values, self.decimal)
+        worded = numbers.unit or numbers.beyond.any() or not np.isfinite(numbers.values).all()
+        respelled = texts.matching(r"^(\+|0\d)|^\d{16}").any()
+        named = (worded or respelled) and self.given.get(position) in (None, "category")
+        if named and not are_dates(texts) and not holds_uncertain(texts):
+            return Typed("category", texts.categorical(_spellings(texts)))
+        typed = self.infer(rows, position)
+        if typed.kind == "number" and not texts.matching(r"\.0$").all():
+            return typed._replace(values=as_column(typed))
+        return typed
+
+    def texts(self, rows: Rows, position: int) -> Texts:
+        cells, markers = rows.cells[position], self.markers(position)
+        texts = Texts.of(cells, [*markers, *(f"{code:.1f}" for code in code_numbers(markers))])
+        if len(texts.values) > 1 and texts.matching("(?-i)^[A-Z]{2}$").all():
+            # Beside EU and AS, and with no other sign of a missing value, NA is North America.
+            kept = Texts.of(cells, set(markers) - {"NA"})
+            if self.options.missing_codes() is None and position not in self.codes:
+                return kept if kept.codes.min() >= 0 else texts
+        return texts
+
+    def numbers(
+        self, rows: Rows, position: int, markers: list[str], *, coerce: bool, unit: str = ""
+    ) -> Typed:
+        """Convert a column that has to hold numbers. With `coerce`, any word in it is missing."""
+        if (plain := self._plain(rows.cells[position], markers)) is not None:
             return Typed("number", plain)
-        texts = Texts.of(cells, markers)
+        texts = Texts.of(rows.cells[position], markers)
         if holds_uncertain(texts):
-            return Typed("uncertain", texts.categorical(texts.values.to_pylist()))
-        return self._checked(rows, position, texts, parse_numbers(texts, self.decimal))
+            return Typed("uncertain", texts.categorical())
+        digits = pc.replace_substring_regex(texts.values, "(?i)^true$", "1")
+        digits = pc.replace_substring_regex(digits, "(?i)^false$", "0")
+        numbers = parse_numbers(digits, self.decimal, unit)
+        return self._checked(rows, position, texts, numbers, markers, coerce=coerce)
 
-    def _checked(self, rows: Rows, position: int, texts: Texts, numbers: Numbers) -> Typed:
+    def _plain(self, cells: pa.ChunkedArray, markers: list[str]) -> Any:
+        values = plain_numbers(cells, markers, self.decimal)
+        if values is not None and cells.type == pa.float32():
+            return _without_codes(shortest_decimals(values), markers).astype(np.float32)
+        return None if values is None else _without_codes(values, markers)
+
+    def _checked(
+        self, rows: Rows, at: int, texts: Texts, numbers: Numbers, markers: list[str], coerce: bool
+    ) -> Typed:
         """Accept a reading as numbers unless it would be a guess."""
-        name = self.source.names[position]
+        name, unit = self.source.names[at], numbers.unit
 
         def refuse(values: Flags, problem: str) -> Exception:
             line = rows.lines[np.argmax(texts.spread(values, False))]
             return self.source.error(line, f'column "{name}" has {_first(texts, values)}{problem}')
 
+        def cells(values: Flags) -> str:
+            n_cells = int(texts.counts[values].sum())
+            return f"{counted(n_cells, 'cell')} such as {_first(texts, values)}"
+
         if numbers.unsure.any():
             raise refuse(
                 numbers.unsure, ", a fraction or thousands. Say --decimal . or --decimal ,"
             )
-        if numbers.stray.any() and self.given.get(position) != "number":
+        if numbers.stray.any() and not coerce:
+            fix = f'Correct it, or give --type "{name}=number" to read such cells as missing.'
             raise refuse(
-                numbers.stray,
-                f' where a number belongs.\nCorrect it, or give --type "{name}=number" to read '
-                "such cells as unknown.",
+                numbers.stray, f" where a number{f' in {unit}' * bool(unit)} belongs.\n{fix}"
             )
-        remarks = []
-        if numbers.unit:
-            remarks.append("45% is read as 0.45" if numbers.unit == "%" else f"in {numbers.unit}")
+        remarks = ["45% is read as 0.45" if unit == "%" else f"in {unit}"] if unit else []
         if (words := numbers.absent | numbers.stray).any():
-            n_cells = counted(int(texts.counts[words].sum()), "cell")
-            remarks.append(f"{n_cells} such as {_first(texts, words)} read as unknown")
-        values = without_marked(np.where(words, np.nan, numbers.values), self.options.markers())
-        return Typed("number", texts.spread(values, np.nan), "; ".join(remarks))
+            remarks.append(f"{cells(words)} read as missing")
+        if numbers.beyond.any():
+            remarks.append(f"{cells(numbers.beyond)} read as just beyond the limit")
+        values = _without_codes(np.where(words, np.nan, numbers.values), markers)
+        return Typed("number", texts.spread(values, np.nan), "; ".join(remarks), unit)
+
+
+def convert_all(convert: Callable[[int], Typed], keys: Collection[int], n_rows: int) -> list[Typed]:
+    """Convert some columns. If any are refused, one error names them all."""
+    problems: dict[int, str] = {}
+
+    def attempt(key: int) -> Typed:
+        try:
+            return convert(key)
+        except InputError as error:
+            problems[key] = str(error)
+            return Typed("ignore", None)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow releases the GIL
+        columns = list((pool.map if n_rows > 20_000 else map)(attempt, keys))
+    if listed := [problems[key] for key in sorted(problems)]:
+        more = [f"... and {len(listed) - MAX_PROBLEMS:,} more."] * (len(listed) > MAX_PROBLEMS)
+        raise InputError("\n".join(listed[:MAX_PROBLEMS] + more))
+    return columns
+
+
+def as_column(typed: Typed) -> Any:
+    """Return what goes into a DataFrame. Complete whole numbers become integers."""
+    if typed.kind == "uncertain":
+        return pd.array(typed.values, dtype="str")
+    whole = typed.kind == "number" and is_whole(typed.values[:100]) and is_whole(typed.values)
+    return typed.values.astype(np.int64) if whole else typed.values
 
 
 def holds_uncertain(texts: Texts) -> bool:
@@ -109,35 +207,37 @@ def holds_uncertain(texts: Texts) -> bool:
     return any(map(is_uncertain, bracketed.to_pylist()))
 
 
-def narrowest(values: Floats) -> Any:
-    """Return complete whole numbers as integers."""
-    return values.astype(np.int64) if is_whole(values) else values
-
-
 def is_whole(values: Floats) -> bool:
-    return bool(((values == np.rint(values)) & (np.abs(values) < EXACT)).all())
+    return bool((values == np.rint(values)).all() and np.abs(values).max(initial=0) < EXACT)
 
 
-def _are_long_codes(values: Floats, cells: pa.ChunkedArray) -> bool:
-    """Tell whether these are strings of more digits than a number can keep."""
-    if not is_text(cells) or not np.fmax.reduce(values, initial=0) >= EXACT:
+def _without_codes(values: Floats, markers: Collection[str]) -> Floats:
+    codes = code_numbers(markers)
+    return np.where(np.isin(values, codes), np.nan, values) if codes else values
+
+
+def _are_codes(values: Floats, cells: pa.ChunkedArray) -> bool:
+    """Tell whether numbers would merge these digits: they are too many, or differ as 08 and 008."""
+    if not is_text(cells):
         return False
-    return bool(pc.all(pc.ascii_is_decimal(cells.filter(values >= EXACT))).as_py())
-
-
-def _has_figures(texts: Texts) -> bool:
-    """Rule out, cheaply, the columns that are plainly words."""
-    return bool(texts.matching("^[^a-z]{0,4}[0-9\uff10-\uff19]").any())
+    if np.fmax.reduce(values, initial=0) >= EXACT:
+        return bool(pc.all(pc.ascii_is_decimal(cells.filter(values >= EXACT))).as_py())
+    if not pc.any(pc.match_substring_regex(cells[:1000], r"^0\d+$")).as_py():
+        return False
+    padded = [text for text in cells.unique().drop_null().to_pylist() if text[:1] == "0" != text]
+    return len(set(padded)) > len({text.lstrip("0") for text in padded})
 
 
 def _are_measurements(texts: Texts, numbers: Numbers) -> bool:
     """Tell numbers with a few slips among them from codes such as 1, 2, 3+ and "more"."""
-    counts, read = texts.counts, np.isfinite(numbers.values)
+    counts, read = texts.counts, np.isfinite(numbers.values) & ~numbers.beyond
     n_numbers, n_words = int(read.sum()), int(numbers.stray.sum())
-    if not n_words:
-        if numbers.unit and numbers.unit.isalpha():
-            return n_numbers > 2  # 2WD and 4WD are names
-        return n_numbers > 0
+    if not n_words:  # 2WD and 4WD are names; <5 and >5 are bands
+        return n_numbers > (2 if numbers.unit.isalpha() or numbers.beyond.any() else 0)
+    if texts.matching(_CODE)[numbers.stray].all():
+        return False
+    if len(counts) <= MAX_BANDS and n_numbers <= 20 and band_order(texts.values.to_pylist()):
+        return False
     strays, figures = counts[numbers.stray].sum(), counts[read].sum()
     if strays <= max(1, 0.02 * figures):
         return bool(figures > 2)
@@ -155,10 +255,3 @@ def _spellings(texts: Texts) -> list[str]:
 
 def _first(texts: Texts, flagged: Flags) -> str:
     return shown(texts.values[int(np.argmax(flagged))].as_py())
-
-
-def as_column(typed: Typed) -> Any:
-    """Return what goes into a DataFrame."""
-    if typed.kind == "uncertain":
-        return pd.array(typed.values, dtype="str")
-    return narrowest(typed.values) if typed.kind == "number" else typed.values

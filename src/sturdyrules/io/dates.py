@@ -28,9 +28,10 @@ _CLOCK = rf"^{_TIME}$"
 
 def are_dates(texts: Texts) -> bool:
     """Tell whether most cells are dates or times of day. A few may say "pending"."""
+    if not texts.matching(r"\d.*\d.*\d").any() or texts.matching(r"^1:\d+$").all():  # titres
+        return False
     counts = texts.counts
-    patterns = (r"\d.*\d.*\d", f"{_DATE}|{_CLOCK}")  # the quick one first
-    return all(counts[texts.matching(pattern)].sum() > 0.8 * counts.sum() for pattern in patterns)
+    return bool(counts[texts.matching(f"{_DATE}|{_CLOCK}")].sum() > 0.8 * counts.sum())
 
 
 def parse_dates(name: str, texts: Texts) -> Any:

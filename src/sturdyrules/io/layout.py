@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from sturdyrules.errors import InputError
-from sturdyrules.io.numbers import NO_NUMBER
 from sturdyrules.io.source import Options, Source, counted, unnamed
 from sturdyrules.tables.names import fold
+from sturdyrules.tables.numbers import NO_NUMBER
 
 MAX_TITLES = 50
 _FIGURE = re.compile(r"[-+\u2212(\[<>$€£¥ ]*[.,]?\d")  # how numbers, sums and most dates begin

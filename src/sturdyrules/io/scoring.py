@@ -1,7 +1,6 @@
-"""Reading rows for a model to predict: its schema decides the types, a batch at a time."""
+"""Reading a file for a model to predict: its schema decides the types, a batch at a time."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from itertools import chain
 from typing import Any, NamedTuple
@@ -10,27 +9,37 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from sturdyrules.arrays import Ints
 from sturdyrules.errors import InputError
+from sturdyrules.files import FilePath
 from sturdyrules.io import tidy
 from sturdyrules.io.cells import Texts
-from sturdyrules.io.columns import Converter, as_column, holds_uncertain
-from sturdyrules.io.numbers import parse_numbers
-from sturdyrules.io.source import Options, Rows, Source, counted, shown
-from sturdyrules.tables.frames import locate_columns
-from sturdyrules.tables.names import match
-from sturdyrules.tables.table import Column, Schema
+from sturdyrules.io.columns import Converter, Typed, as_column, convert_all, holds_uncertain
+from sturdyrules.io.formats import open_source
+from sturdyrules.io.source import Options, Rows, Source, shown, unnamed
+from sturdyrules.tables.alignment import locate_columns
+from sturdyrules.tables.names import as_text
+from sturdyrules.tables.schema import ReadSpec, Schema, Target
+from sturdyrules.tables.spellings import Spellings
+from sturdyrules.tables.uncertain import averaged
 
 
 class Batch(NamedTuple):
     given: pa.Table  # the rows as they were typed
-    frame: pd.DataFrame  # the schema's columns, ready to encode
-    uncertain: bool  # some cell holds a distribution
+    frame: pd.DataFrame  # ready for `Model.encode`
+
+
+class Labelled(NamedTuple):
+    given: pa.Table
+    frame: pd.DataFrame
+    labels: Ints  # positions in the target's classes; BLANK, or UNSEEN for a class that it lacks
+    notes: list[str]
 
 
 class Scoring:
-    """The rows of a file under a schema. Only the columns in `used` are converted.
+    """The rows of a file under a schema. Only the columns at the positions `used` are converted.
 
-    `layouts` are the lists of names that a file without a header may be taken to have.
+    Uncertain cells are averaged, unless the model takes `distributions`.
     """
 
     def __init__(
@@ -38,25 +47,26 @@ class Scoring:
         source: Source,
         options: Options,
         schema: Schema,
+        target: str,
         used: Collection[int],
-        layouts: Sequence[list[str]],
+        distributions: bool = False,
     ) -> None:
-        self.source, self.schema = source, schema
+        self.source, self.schema, self.distributions = source, schema, distributions
         batches = tidy.stream(source)
         first = next(batches)
         self._batches = chain([first], batches)
         if not source.named:
-            self._name_by_position(layouts)
+            self._name_by_position(target)
         try:
             located = locate_columns(source.names, schema)
         except InputError as error:
             raise InputError(f"{source.path}: {error}") from None
-        self._converter = Converter(source, options, first)
-        ignored = {j for j, kind in self._converter.given.items() if kind == "ignore"}
-        self._sources = {j: at for j, at in located.items() if j in used and at not in ignored}
-        self._absent = [schema.names[j] for j in used if j not in self._sources]
-        self._unseen: Counter[str] = Counter()
-        self._examples: dict[str, str] = {}
+        self._converter = Converter(source, options, first, schema.read_spec)
+        ignored = {at for at, kind in self._converter.given.items() if kind == "ignore"}
+        self._sources = {j: located[j] for j in used if j in located and located[j] not in ignored}
+        self._absent = [schema.columns[j].name for j in used if j not in self._sources]
+        # A frame needs some column of the schema, or without names all, even if no rule uses it.
+        self._fillers = schema.names if schema.by_position else [schema.columns[min(located)].name]
         self._remarks: dict[str, str] = {}
 
     def batches(self, size: int) -> Iterator[Batch]:
@@ -66,69 +76,78 @@ class Scoring:
                 yield self._convert(rows.part(start, start + size))
 
     def notes(self) -> list[str]:
-        """Say what was taken as unknown, once the batches have been read."""
-        notes = list(self.source.notes)
-        if self._absent:
-            names = ", ".join(map(shown, self._absent[:10])) + ", ..." * (len(self._absent) > 10)
-            notes.append(f"{counted(len(self._absent), 'column')} absent, so unknown: {names}.")
+        """Say how the file was read, once the batches have been."""
+        notes = [*self.source.notes, *(f"{name}: {text}." for name, text in self._remarks.items())]
         extra = [name for name in self.source.names if name not in self.schema.position_of]
         for name in self._absent[:10]:
             for close in get_close_matches(name, extra, n=1, cutoff=0.8):
                 notes.append(f"If {shown(close)} is {shown(name)}, rename it.")
-        for name, n in self._unseen.items():
-            cells = f"{counted(n, 'cell')} such as {shown(self._examples[name])}"
-            notes.append(f"{name}: {cells} not seen in training, so unknown.")
-        return notes + [f"{name}: {remark}." for name, remark in self._remarks.items()]
+        return notes
 
-    def _name_by_position(self, layouts: Sequence[list[str]]) -> None:
-        width = len(self.source.names)
-        names = next((names for names in layouts if len(names) == width), None)
-        if names is None:
+    def _name_by_position(self, target: str) -> None:
+        """Take a file without a header to be laid out as in training, with the target or not."""
+        names, width = self.schema.names, len(self.source.names)
+        trained = list(self.schema.read_spec.file_columns or ())
+        if self.schema.by_position:
+            trained = [*names, target]
+        elif not trained and set(made_up := unnamed(len(names) + 1)) == {*names, target}:
+            trained = made_up
+        trained = [name for name in trained if name != target or len(trained) == width]
+        if len(trained) != width:
             raise InputError(
                 f"{self.source.path} has no header, and nothing tells which of the model's columns "
                 f"its {width} are.\nAdd a header, or name them with --columns."
             )
-        self.source.names = names
+        self.source.names = trained
         self.source.notes[-1] = "No header: the columns are taken to be in the order of training."
 
     def _convert(self, rows: Rows) -> Batch:
-        nothing = np.full(len(rows.lines), np.nan)
-        columns: dict[str, Any] = dict.fromkeys(self.schema.names, nothing)
-        uncertain = False
-        for position, at in self._sources.items():
-            column = self.schema.columns[position]
-            if column.numeric:
-                typed = self._converter.numbers(rows, at)
-                columns[column.name] = as_column(typed)
-                uncertain |= typed.kind == "uncertain"
-                if typed.remark:
-                    self._remarks.setdefault(column.name, typed.remark)
-            else:
-                texts = Texts.of(rows.cells[at], self._converter.options.markers(column.code_of))
-                if holds_uncertain(texts):
-                    columns[column.name] = texts.categorical(texts.values.to_pylist())
-                    uncertain = True
-                else:
-                    columns[column.name] = self._categories(texts, column)
-        given = rows.cells.rename_columns(self.source.names)
-        return Batch(given, pd.DataFrame(columns, copy=False), uncertain)
+        typed = convert_all(lambda j: self._column(rows, j), self._sources, len(rows.lines))
+        named = {self.schema.columns[j].name: c for j, c in zip(self._sources, typed, strict=True)}
+        columns = dict.fromkeys(self._fillers, np.full(len(rows.lines), np.nan))
+        frame = pd.DataFrame(columns | {n: as_column(c) for n, c in named.items()}, copy=False)
+        self._remarks = {n: c.remark for n, c in named.items() if c.remark} | self._remarks
+        if not self.distributions and (vague := [n for n in named if named[n].kind == "uncertain"]):
+            frame = averaged(frame)
+            self._remarks |= dict.fromkeys(vague, "uncertain cells were averaged")
+        frame.attrs = ReadSpec(units={n: c.unit for n, c in named.items() if c.unit}).as_attrs()
+        return Batch(rows.cells.rename_columns(self.source.names), frame)
 
-    def _categories(self, texts: Texts, column: Column) -> pd.Categorical:
-        known, values = column.categories or (), texts.values.to_pylist()
-        codes = np.array(match(values, known), np.int64)
-        if (codes < 0).any():
-            codes = np.where(codes < 0, self._match_as_numbers(texts, known), codes)
-        if (unseen := codes < 0).any():
-            self._unseen[column.name] += int(texts.counts[unseen].sum())
-            self._examples.setdefault(column.name, values[int(unseen.argmax())])
-        pairs = zip(values, codes.tolist(), strict=True)
-        return texts.categorical([known[code] if code >= 0 else value for value, code in pairs])
+    def _column(self, rows: Rows, position: int) -> Typed:
+        column, at, spec = (
+            self.schema.columns[position],
+            self._sources[position],
+            self.schema.read_spec,
+        )
+        converter, name = self._converter, column.name
+        markers = [*self.schema.spellings(name).missing_texts, *converter.codes.get(at, ())]
+        markers += converter.options.missing_codes() or ()
+        if column.numeric:
+            coerce = name in spec.coerced or converter.given.get(at) == "number"
+            return converter.numbers(
+                rows, at, markers, coerce=coerce, unit=spec.units.get(name, "")
+            )
+        texts = Texts.of(rows.cells[at], markers)
+        return Typed("uncertain" if holds_uncertain(texts) else "category", texts.categorical())
 
-    def _match_as_numbers(self, texts: Texts, known: tuple[str, ...]) -> list[int]:
-        """Find the code 01 or 2 again after a spreadsheet has made it 1 or 2.0."""
-        codes: dict[float, int] = {}
-        for code, name in enumerate(known):
-            if name.removeprefix("-").replace(".", "", 1).isdecimal() and len(name) < 16:
-                codes[float(name)] = -1 if float(name) in codes else code
-        numbers = parse_numbers(texts, self._converter.decimal)
-        return [-1 if numbers.unit else codes.get(value, -1) for value in numbers.values.tolist()]
+
+def read_labelled(
+    path: FilePath,
+    schema: Schema,
+    target: Target,
+    used: Collection[int],
+    distributions: bool = False,
+    **reading: Any,
+) -> Labelled:
+    """Read a whole file as `predict` would, with its classes. `reading` is as for `read_table`."""
+    options = Options(**reading)
+    with open_source(path, options, [*schema.names, target.name]) as source:
+        scoring = Scoring(source, options, schema, target.name, used, distributions)
+        given, frames = zip(*scoring.batches(2**62), strict=True)
+    frame, cells = pd.concat(frames, ignore_index=True), pa.concat_tables(given)
+    units = {name: unit for f in frames for name, unit in ReadSpec.of(f.attrs).units.items()}
+    frame.attrs = ReadSpec(units=units).as_attrs()
+    classes = Spellings(list(map(as_text, target.classes)), schema.read_spec.missing_codes)
+    texts = Texts.of(cells[source.find(target.name)], options.missing_codes() or ())
+    labels = texts.spread(np.array([*map(classes.code, texts.values.to_pylist())], np.int64), -1)
+    return Labelled(cells, frame, labels, scoring.notes())

@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from sturdyrules.arrays import Flags, Ints
 from sturdyrules.errors import InputError, did_you_mean
-from sturdyrules.tables.names import match
+from sturdyrules.tables.names import as_text, match
+from sturdyrules.tables.spellings import DEFAULT_MISSING
 
 Kind = Literal["number", "category", "ignore"]
-UNKNOWN = ("?", "NA")
 MAX_COLUMNS = 60_000
 CELLS_PER_BATCH = 1_000_000
 
@@ -25,7 +25,7 @@ Record = tuple[int, Sequence[str | None]]  # a row's line, and its cells
 class Options:
     """What a user can say about a file. `read_table` describes each."""
 
-    unknown: Collection[str] | None = None
+    unknown: Collection[object] | Mapping[str, object] | None = None
     types: Mapping[str, str] | None = None
     encoding: str | None = None
     columns: Sequence[str] | None = None
@@ -46,10 +46,22 @@ class Options:
                 raise InputError(f'there is no type "{kind}". {did_you_mean(kind, get_args(Kind))}')
 
     def markers(self, categories: Collection[str] = ()) -> list[str]:
-        """Return the cells that mean unknown. By default, a known category is never among them."""
-        if self.unknown is None:
-            return ["", *(marker for marker in UNKNOWN if marker not in categories)]
-        return ["", *(str(marker).strip() for marker in self.unknown if marker != "")]
+        """Return the cells that are missing in any column. A known category is by default not."""
+        defaults = (code for code in DEFAULT_MISSING if code not in categories)
+        return ["", *(defaults if (codes := self.missing_codes()) is None else codes)]
+
+    def missing_codes(self) -> tuple[str, ...] | None:
+        """Return the codes for all columns, or None if the default ones are to apply."""
+        codes = tuple(code for column, code in self.codes() if column is None)
+        return None if self.unknown is None or (self.codes() and not codes) else codes
+
+    def codes(self) -> list[tuple[str | None, str]]:
+        """Return each missing-value code with its column, or with None if it is for all."""
+        if isinstance(self.unknown, Mapping):
+            pairs = ((name, np.ravel(np.array(c, object))) for name, c in self.unknown.items())
+            return [(name, as_text(code).strip()) for name, codes in pairs for code in codes]
+        split = (as_text(code).rpartition("=") for code in self.unknown or ())
+        return [(n, c.strip()) if n and c else (None, (n + e + c).strip()) for n, e, c in split]
 
 
 class Rows(NamedTuple):

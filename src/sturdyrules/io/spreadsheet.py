@@ -7,7 +7,9 @@ import pandas as pd
 
 from sturdyrules.files import FilePath, atomic
 
-_FORMULA = re.compile(r"(?![+-]?[\d.,]*(?:[eE][+-]?\d+)?$)[=+\-@\t\r]")
+# A signed number, with any currency or unit, can call nothing and has to be read back as it is.
+_NUMBER = r"[+-]{1,2}[$€£¥]? ?[\d.,' ]*([eE][+-]?\d+)?((?<=[\d ])([%$€£¥]|[a-zA-Zµ°/]{1,8}[23]?))?"
+_FORMULA = re.compile(rf"(?!{_NUMBER}\Z)[=+\-@\t\r]")
 
 
 def inert(cell: Any) -> Any:

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from sturdyrules.arrays import Flags
 from sturdyrules.io.cells import Texts, is_text
-from sturdyrules.io.numbers import parse_numbers
 from sturdyrules.io.source import Rows, Source, counted, unnamed
+from sturdyrules.tables.numbers import parse_numbers
 
 _TOTAL = re.compile(r"(grand )?(total(s|e|es)?|totaal|sum|summe|gesamt):?", re.IGNORECASE)
 
@@ -70,7 +70,7 @@ def _without_totals(source: Source, rows: Rows) -> Rows:
     if not _TOTAL.fullmatch(str(next(filter(None, last), "")).strip()):
         return rows
     for texts in (Texts.of(cells, [""]) for cells in rows.cells.itercolumns()):
-        values = texts.spread(parse_numbers(texts, source.decimal).values, np.nan)
+        values = texts.spread(parse_numbers(texts.values, source.decimal).values, np.nan)
         if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
             source.notes.insert(0, f"Skipped the totals in {source.place} {rows.lines[-1]}.")
             return rows.part(0, -1)

@@ -10,7 +10,6 @@ import pandas as pd
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.errors import InputError
 from sturdyrules.files import FilePath
-from sturdyrules.io.cells import Texts
 from sturdyrules.io.columns import Converter, Typed, as_column, is_whole
 from sturdyrules.io.dates import parse_dates
 from sturdyrules.io.formats import read_rows
@@ -51,7 +50,7 @@ def read_training(
     The target is by default the one that the file declares, or else its last column. The columns
     named by `group`, `weight` and `time` are not attributes. Without `group`, an identifier that
     repeats gives the groups. The options are those of `read_table`, and a column with a given type
-    is always kept. If the file has no header, `X.attrs["columns"]` names all of its columns.
+    is always kept. `X.attrs` records how the cells were read, as for `read_table`.
     """
     chosen = Options(**options)
     named = {"target": target, "group": group, "weight": weight, "time": time}
@@ -62,8 +61,8 @@ def read_training(
     y = _classes(converter, rows, roles["target"])
     others = [position for position in range(len(source.names)) if position not in roles.values()]
     classes, kept, lines, identifiers = pd.factorize(y)[0], {}, [], []
-    for position in others:
-        column = converter.infer(rows, position)
+    typed = dict(zip(others, converter.infer_all(rows, others), strict=True))
+    for position, column in typed.items():
         name, reason = source.names[position], None
         if column.kind in ("ignore", "date"):
             reason = "it holds dates" if column.kind == "date" else "its type is ignore"
@@ -71,7 +70,9 @@ def read_training(
             if position not in source.categories and len(others) > 1:
                 reason = why_useless(name, column, classes, first=position == 0)
             reason = reason or (None if keep_constant else why_constant(column))
-        lines.append(f"{name}: {f'left out, as {reason}' if reason else describe_column(column)}")
+        lines.append(
+            f"{name}: {f'left out, as {reason}' if reason else describe_column(name, column)}"
+        )
         if not reason:
             kept[name] = as_column(column)
         elif reason == IDENTIFIER:
@@ -81,8 +82,7 @@ def read_training(
         why = why or "If it has more than one, give the --separator."
         raise InputError(f'{source.path} has no column to predict "{y.name}" from. {why}')
     X = pd.DataFrame(kept, copy=False)
-    if chosen.columns or not source.named:
-        X.attrs["columns"] = source.names
+    X.attrs = converter.read_spec(typed).as_attrs()
 
     # Of several identifiers, the coarsest also keeps the others' rows together.
     candidates = [roles["group"]] if "group" in roles else identifiers
@@ -123,8 +123,7 @@ def _with_classes(converter: Converter, rows: Rows, at: int) -> Rows:
     source = converter.source
     if not len(rows.lines):
         raise InputError(f"{source.path} has no rows")
-    markers = converter.options.markers(source.categories.get(at, ()))
-    known = Texts.of(rows.cells[at], markers).codes >= 0
+    known = converter.texts(rows, at).codes >= 0
     if not known.any():
         raise InputError(f'{source.path} has no values in "{source.names[at]}", the target')
     if dropped := int(np.count_nonzero(~known)):
@@ -133,11 +132,11 @@ def _with_classes(converter: Converter, rows: Rows, at: int) -> Rows:
 
 
 def _classes(converter: Converter, rows: Rows, at: int) -> "pd.Series[Any]":
-    name, typed = converter.source.names[at], converter.infer(rows, at, classes=True)
+    name, typed = converter.source.names[at], converter.classes(rows, at)
     if typed.kind == "category":
         return pd.Series(typed.values, name=name).astype("str")
     if typed.kind == "number" and is_whole(typed.values):
-        return pd.Series(typed.values.astype(np.int64), name=name)
+        return pd.Series(typed.values, name=name)
     holds = {"number": "measurements", "date": "dates", "uncertain": "uncertain values"}
     raise InputError(
         f'{converter.source.path}: the target "{name}" holds {holds.get(typed.kind, "nothing")}, '
@@ -147,7 +146,7 @@ def _classes(converter: Converter, rows: Rows, at: int) -> "pd.Series[Any]":
 
 def _groups(converter: Converter, rows: Rows, at: int) -> tuple[Ints, list[str]]:
     """Return each row's group, and the groups' labels. A row without a value is its own group."""
-    texts = Texts.of(rows.cells[at], converter.options.markers())
+    texts = converter.texts(rows, at)
     missing = texts.codes < 0
     codes = np.where(missing, len(texts.values) + np.cumsum(missing) - 1, texts.codes)
     return codes, texts.values.to_pylist() + [""] * int(missing.sum())

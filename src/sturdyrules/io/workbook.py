@@ -10,7 +10,7 @@ import python_calamine as calamine
 
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.io.layout import find_table
-from sturdyrules.io.numbers import find_decimal
+from sturdyrules.io.cells import find_decimal
 from sturdyrules.io.source import Options, Rows, Source, unnamed
 from sturdyrules.io.unpack import check_unpacked
 from sturdyrules.tables.names import as_text, match

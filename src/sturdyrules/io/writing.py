@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sturdyrules.errors import InputError
-from sturdyrules.io.cells import as_texts, flags
+from sturdyrules.io.cells import as_texts
 from sturdyrules.io.spreadsheet import inert
+from sturdyrules.tables.numbers import flags
 
 Writer = Callable[[Path, Iterator[pa.Table]], None]
 SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".out": ",", ".tsv": "\t", ".tab": "\t"}

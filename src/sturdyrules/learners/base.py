@@ -1,8 +1,9 @@
-"""The scikit-learn face that every learner shares. A learner adds its settings and `_learn`."""
+"""The scikit-learn estimator that all learners derive from. Each adds its settings and `_learn`."""
 
 import warnings
 from collections.abc import Collection
 from numbers import Integral, Real
+from traceback import walk_stack
 from typing import Any, Self
 
 import numpy as np
@@ -10,19 +11,35 @@ import pandas as pd
 from msgspec.structs import replace
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from sturdyrules.arrays import Floats
 from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.export.pmml import to_pmml
+from sturdyrules.export.sql import to_sql
 from sturdyrules.files import FilePath
-from sturdyrules.models.costs import CostsByName, make_costs
-from sturdyrules.models.model import Model
+from sturdyrules.models.costs import (
+    Costs,
+    CostsByName,
+    UnknownClassError,
+    is_label_encoded,
+    make_costs,
+    number_classes,
+)
+from sturdyrules.models.model import Model, Prediction
 from sturdyrules.models.model_file import Saved, read_model, write_model
 from sturdyrules.models.training_summary import summarize
 from sturdyrules.registry import LEARNERS, resolve
 from sturdyrules.tables import frames
-from sturdyrules.tables.table import Examples, Table
+from sturdyrules.tables.alignment import has_names
+from sturdyrules.tables.encoding import factorize
+from sturdyrules.tables.names import as_text
+from sturdyrules.tables.spellings import BLANK, Spellings
+from sturdyrules.tables.table import Examples, Table, Target
+from sturdyrules.tables.tally import InputTally
+
+_LABEL_ENCODERS = ("sklearn.ensemble", "sklearn.model_selection")
 
 
 class RuleLearner(ClassifierMixin, BaseEstimator):
@@ -41,30 +58,45 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from a DataFrame or an array, in which NaN, None and pd.NA are unknown."""
+        """Learn from a DataFrame or an array, in which NaN, None and pd.NA are missing."""
         return self.fit_examples(self._examples(X, y))
 
     def fit_examples(self, examples: Examples, **options: Any) -> Self:
         """Learn from rows that are already encoded."""
-        costs = make_costs(examples.target, self.costs, self.reject_cost)
+        target, self._costs_error = examples.target, None
+        try:
+            costs = make_costs(target, self.costs, self.reject_cost)
+        except UnknownClassError as error:
+            if not _called_by_scikit_learn() or not is_label_encoded(target):
+                raise
+            costs = self._encoded_costs(target, error)
         model = self._learn(examples, **options)
         summary = summarize(examples, model.columns_used)
         return self._adopt(replace(model, costs=costs, training_summary=summary))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        table = self._table(X)
-        return self.model_.labels(self.model_.predict(table).choices)
+        """Return each row's class, or None where `reject_cost` rejects it."""
+        if error := getattr(self, "_costs_error", None):
+            raise InputError(error)
+        choices = self._predict(X).choices
+        return self.model_.labels(choices)
 
     def predict_proba(self, X: Any) -> Floats:
-        table = self._table(X)
-        return self.model_.predict(table).probabilities
+        """Return probabilities of shape (n_rows, n_classes), in the order of `classes_`."""
+        return self._predict(X).probabilities
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. A rejected row counts as wrong."""
-        return float(np.average(self.predict(X) == column_or_1d(y), weights=sample_weight))
+        predicted, actual = self.predict(X), as_series(y)
+        check_consistent_length(predicted, actual)
+        places, texts = factorize(actual)  # the class "01" is the 1 that a reader makes of it
+        classes = Spellings(list(map(as_text, self.classes_)), missing_codes=())
+        codes = np.array([*map(classes.code, texts), BLANK])[places]
+        right = (codes >= 0) & (predicted == self.classes_[np.maximum(codes, 0)])
+        return float(np.average(right, weights=sample_weight))
 
     def explain(self, X: Any) -> pd.DataFrame:
-        """Tell, for each row, which rules decided it and which of their columns were unknown."""
+        """Tell, for each row, which rules decided it and which of their columns were missing."""
         table = self._table(X)
         explained = self.model_.explain(table)
         return explained.set_axis(X.index) if isinstance(X, pd.DataFrame) else explained
@@ -87,13 +119,13 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
         learner = next(names[c.__name__] for c in type(self).__mro__ if c.__name__ in names)
         write_model(path, Saved(learner, self.get_params(), self._model))
 
-    def to_sql(self, table: str) -> str:
-        """Return a SELECT that adds a `prediction` column to a table in which NULL is unknown."""
-        return resolve("export.sql.to_sql")(self._model, table)
+    def to_sql(self, table: str, **options: Any) -> str:
+        """Return a SELECT that adds the prediction to a table in which NULL is missing."""
+        return to_sql(self._model, table, **options)
 
     def to_pmml(self) -> str:
         """Return the model as a PMML document."""
-        return resolve("export.pmml.to_pmml")(self._model)
+        return to_pmml(self._model)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -102,7 +134,8 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
 
     @property
     def _model(self) -> Model:
-        check_is_fitted(self, "model_")
+        if "model_" not in self.__dict__:
+            check_is_fitted(self, "model_")
         return self.model_
 
     def _adopt(self, model: Model) -> Self:
@@ -117,18 +150,55 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
     def _examples(self, X: Any, y: Any) -> Examples:
         return frames.to_examples(as_frame(X), as_series(y))
 
+    def _encoded_costs(self, target: Target, error: Exception) -> Costs | None:
+        """Apply costs by name to classes that scikit-learn has replaced by 0, 1, 2 and so on."""
+        numbered = number_classes(self.costs or {}, target)
+        if numbered is None:  # probabilities need no costs, so only `predict` has to fail
+            self._costs_error = (
+                f"{error} Inside this meta-estimator the classes are numbered, so costs has to "
+                'name every class; add the others as in {"other class": {}}.'
+            )
+        return make_costs(target, numbered, self.reject_cost)
+
+    def _predict(self, X: Any) -> Prediction:
+        tally = InputTally()
+        prediction = self._model.predict_frame(self._frame(X), tally)
+        self._warn(tally)
+        return prediction
+
     def _table(self, X: Any) -> Table:
-        model, frame = self._model, as_frame(X)
-        if frame is not X and frame.shape[1] != self.n_features_in_:
-            # scikit-learn's own wording, which its checks and its users look for.
+        tally = InputTally()
+        table = self._model.encode(self._frame(X), tally)
+        self._warn(tally)
+        return table
+
+    def _warn(self, tally: InputTally) -> None:
+        for message in self.model_.input_warnings(tally):
+            warnings.warn(message, stacklevel=4)
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        """Check the input's columns. The messages are scikit-learn's, which users filter by."""
+        frame, name = as_frame(X), type(self).__name__
+        named, trained_named = has_names(frame), not self.model_.schema.by_position
+        if frame is not X and not named and frame.shape[1] != self.n_features_in_:
             raise InputError(
-                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                f"X has {frame.shape[1]} features, but {name} is expecting "
                 f"{self.n_features_in_} features as input"
             )
-        present = frames.align(frame, model.schema)
-        if absent := [model.schema.columns[j].name for j in model.columns_used if j not in present]:
-            warnings.warn(f"absent columns count as unknown: {', '.join(absent)}", stacklevel=3)
-        return model.encode(frame)
+        if named != trained_named:
+            has, was = ("has", "without") if named else ("does not have valid", "with")
+            message = f"X {has} feature names, but {name} was fitted {was} feature names"
+            warnings.warn(f"{message}; the columns are matched by position", stacklevel=4)
+        return frame
+
+
+def _called_by_scikit_learn() -> bool:
+    """Tell whether a meta-estimator is fitting. They encode the classes, and leave no other sign.
+
+    A user's own 0 and 1 need not stand for the names in sorted order, so must not be taken so.
+    """
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(None))
+    return any(name.startswith(_LABEL_ENCODERS) for name in modules)
 
 
 def load(path: FilePath) -> RuleLearner:

@@ -10,11 +10,16 @@ import numpy as np
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.models.conditions import number, quote
-from sturdyrules.tables.names import as_text, match
+from sturdyrules.tables.names import as_text
+from sturdyrules.tables.spellings import Spellings
 from sturdyrules.tables.table import Record, Target
 
 REJECTED = -1
 CostsByName = Mapping[Any, Mapping[Any, float]]  # actual class -> predicted class -> cost
+
+
+class UnknownClassError(InputError):
+    """A setting names a class that the training rows do not have."""
 
 
 class Costs(Record, frozen=True):
@@ -70,10 +75,30 @@ def make_costs(target: Target, costs: CostsByName | None, reject: float | None) 
 def find_class(target: Target, name: object) -> int:
     """Return the position of a class that the user named, perhaps as text."""
     names = tuple(map(as_text, target.classes))
-    (position,) = match([as_text(name)], names)
+    position = Spellings(names, missing_codes=()).code(as_text(name))
     if position < 0:
-        raise InputError(f'"{target.name}" has no class "{name}". {did_you_mean(name, names)}')
+        hint = did_you_mean(name, names)
+        raise UnknownClassError(f'"{target.name}" has no class "{name}". {hint}')
     return position
+
+
+def is_label_encoded(target: Target) -> bool:
+    """Tell whether the classes could be LabelEncoder's: whole numbers, from an unnamed array."""
+    return target.name == "class" and all(type(c) is int and c >= 0 for c in target.classes)
+
+
+def number_classes(costs: CostsByName, target: Target) -> CostsByName | None:
+    """Rename classes as LabelEncoder does, by sorted order; or return None if some are unnamed."""
+    names = {name for actual, row in costs.items() for name in (actual, *row)}
+    if len(names) <= max(map(int, target.classes)) or len({isinstance(n, str) for n in names}) > 1:
+        return None
+    # A bootstrap sample may lack a class.
+    number = {name: code for code, name in enumerate(sorted(names)) if code in target.classes}
+    return {
+        number[actual]: {number[name]: cost for name, cost in row.items() if name in number}
+        for actual, row in costs.items()
+        if actual in number
+    }
 
 
 def _checked(cost: object) -> float:

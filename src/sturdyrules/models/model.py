@@ -2,19 +2,23 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from msgspec import field
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from sturdyrules.arrays import Flags, Floats, Ints
 from sturdyrules.models.conditions import Body, quote
 from sturdyrules.models.costs import REJECTED, Costs
+from sturdyrules.models.input_checks import check_scales, missing_warnings
 from sturdyrules.models.matching import Matcher, blocks
 from sturdyrules.models.training_summary import ColumnSummary
-from sturdyrules.tables import frames
+from sturdyrules.tables import encoding, uncertain
+from sturdyrules.tables.alignment import align
+from sturdyrules.tables.encoding import Sources
 from sturdyrules.tables.table import Record, Schema, Table, Target
 from sturdyrules.tables.tally import InputTally
 
@@ -26,7 +30,12 @@ class Prediction(NamedTuple):
 
 
 class Model(Record, frozen=True, kw_only=True, dict=True):
-    """A kind of model adds its fields, and fills in the first five members."""
+    """Base of the models. A subclass adds its fields, and implements the first five members.
+
+    It refers to columns by name, never by position, so that `compact` can drop the unused ones.
+    """
+
+    takes_distributions: ClassVar[bool] = False  # whether it can use uncertain cells as they are
 
     schema: Schema
     target: Target
@@ -59,6 +68,14 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         self.matcher  # noqa: B018 (building it checks every condition)
         if self.costs and len(self.costs.matrix) != len(self.target.classes):
             raise ValueError("the cost matrix does not fit the classes")
+        spec = self.schema.read_spec
+        if spec != spec.only(self.schema.names) or spec.decimal not in (None, ".", ","):
+            raise ValueError("the read spec does not fit the columns")
+        for name, summary in self.training_summary.items():
+            if name not in self.schema.position_of or len(summary.deciles) != 9 * bool(
+                summary.span
+            ):
+                raise ValueError(f'the training summary of "{name}" does not fit its column')
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -73,16 +90,42 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
     def n_conditions(self) -> int:
         return sum(condition.size for body in self.bodies for condition in body)
 
-    def encode(self, frame: pd.DataFrame) -> Table:
-        return frames.encode(frame, self.schema)
+    @cached_property
+    def compact(self) -> Self:
+        """The same model with only the columns that it uses, for speed on wide tables."""
+        return replace(self, schema=self.schema.select(self.columns_used))
+
+    def encode(self, frame: pd.DataFrame, tally: InputTally | None = None) -> Table:
+        """Encode rows for `predict`. The columns that the model does not use are left missing."""
+        found = align(frame, self.schema, self.columns_used)
+        place = dict(zip(self.columns_used, found, strict=True))
+        return self._encode(frame, list(map(place.get, range(len(self.schema.columns)))), tally)
+
+    def predict_frame(self, frame: pd.DataFrame, tally: InputTally | None = None) -> Prediction:
+        """Encode and predict, in a time that does not depend on the unused columns."""
+        sources = align(frame, self.schema, self.columns_used)
+        return self.compact.predict(self.compact._encode(frame, sources, tally))
+
+    def _encode(self, frame: pd.DataFrame, sources: Sources, tally: InputTally | None) -> Table:
+        tally = InputTally() if tally is None else tally
+        tally.absent = [
+            self.schema.columns[j].name for j in self.columns_used if sources[j] is None
+        ]
+        encode = uncertain.encode if self.takes_distributions else encoding.encode
+        table = encode(frame, self.schema, sources, tally)
+        check_scales(table, self.training_summary, tally)
+        return table
 
     def input_warnings(self, tally: InputTally) -> list[str]:
-        """Say what a user should know about rows that were given to predict."""
-        return []
+        """Say what a user should know about the rows that were encoded. Subclasses add to it."""
+        return missing_warnings(self.schema, self.training_summary, tally)
 
     def predict(self, table: Table) -> Prediction:
-        parts = [self.predict_proba(table.take(rows)) for rows in blocks(len(table))]
-        probabilities, matched = map(np.concatenate, zip(*parts, strict=True))
+        if len(table) == 1:
+            probabilities, matched = self.predict_proba(table)
+        else:
+            parts = [self.predict_proba(table.take(rows)) for rows in blocks(len(table))]
+            probabilities, matched = map(np.concatenate, zip(*parts, strict=True))
         choices = self.costs.decide(probabilities) if self.costs else probabilities.argmax(axis=1)
         return Prediction(probabilities, matched, choices)
 
@@ -98,7 +141,7 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         return self.classes[choices]
 
     def explain(self, table: Table) -> pd.DataFrame:
-        """Give each row's class, the rules behind it, and the gaps that the rules ran into."""
+        """Give each row's class, the rules behind it, and which used columns are missing."""
         parts = [self._explain(table.take(rows)) for rows in blocks(len(table), 2048)]
         return pd.concat(parts, ignore_index=True)
 

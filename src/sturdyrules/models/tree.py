@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,6 @@ from sturdyrules.arrays import Codes, Flags, Floats, Ints
 from sturdyrules.kernels import kernel
 from sturdyrules.models.conditions import Body, Condition, Interval, OneOf, body_text, number, quote
 from sturdyrules.models.model import Model
-from sturdyrules.tables import uncertain
 from sturdyrules.tables.binning import Binning
 from sturdyrules.tables.masses import Masses, bin_masses, with_margins
 from sturdyrules.tables.table import Record, Table
@@ -55,6 +54,8 @@ class Tree(Model, frozen=True, kw_only=True):
     or a category with no branch, goes by the training shares. The leaves' class shares are mixed.
     An exact x in a column of `margins` is read as a Gaussian over x ± the margin.
     """
+
+    takes_distributions: ClassVar[bool] = True
 
     nodes: tuple[Node, ...]
     margins: dict[str, Margin]
@@ -184,9 +185,6 @@ class Tree(Model, frozen=True, kw_only=True):
     def _outcomes(self) -> Floats:
         none = (0.0,) * len(self.target.classes)
         return np.array([node.shares or none for node in self.nodes])
-
-    def encode(self, frame: pd.DataFrame) -> Table:
-        return uncertain.encode(frame, self.schema)
 
     def _descend(self, table: Table, n_listed: int) -> tuple[Floats, Flags, Ints, Floats]:
         spread_of, masses = bin_masses(with_margins(table, self.margins), self._binning)

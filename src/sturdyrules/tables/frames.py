@@ -1,4 +1,4 @@
-"""DataFrames to tables: finding a schema in training, and holding later rows to it."""
+"""Training DataFrames to tables: inferring the schema and the classes."""
 
 import warnings
 from collections import Counter
@@ -6,12 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 from pandas.api.types import infer_dtype
 
-from sturdyrules.arrays import Floats, Ints
+from sturdyrules.arrays import Ints
 from sturdyrules.errors import InputError
-from sturdyrules.tables.names import as_text, match
-from sturdyrules.tables.table import Column, Examples, Schema, Table, Target
+from sturdyrules.tables.bands import band_order
+from sturdyrules.tables.encoding import encode, factorize, is_float32
+from sturdyrules.tables.schema import Column, ReadSpec, Schema, Target
+from sturdyrules.tables.table import Examples, Table
+
+__all__ = ["decode", "encode", "encode_target", "infer_schema", "to_examples"]
 
 MAX_CLASSES = 1000
 NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
@@ -23,7 +28,11 @@ def to_examples(frame: pd.DataFrame, y: "pd.Series[Any]") -> Examples:
     if len(frame) != len(y):
         raise InputError(f"there are {len(frame)} rows but {len(y)} classes for them")
     table = encode(frame, infer_schema(frame))
-    return Examples(table.schema, table.values, *encode_target(y))
+    columns = tuple(
+        replace(column, binary=True) if column.numeric and _is_binary(values) else column
+        for column, values in zip(table.schema.columns, table.values, strict=True)
+    )
+    return Examples(replace(table.schema, columns=columns), table.values, *encode_target(y))
 
 
 def infer_schema(frame: pd.DataFrame) -> Schema:
@@ -35,25 +44,33 @@ def infer_schema(frame: pd.DataFrame) -> Schema:
     if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
         raise InputError(f'two columns are named "{repeated[0]}"; rename one')
     cells = (series for _, series in frame.items())
-    return Schema(tuple(map(_infer_column, names, cells)), by_position)
+    spec = ReadSpec.of(frame.attrs).only(names)
+    return Schema(tuple(map(_infer_column, names, cells)), by_position, spec)
 
 
 def _infer_column(name: str, cells: "pd.Series[Any]") -> Column:
     kind = infer_dtype(cells)
     if kind in NUMBERS:
-        return Column(name)
+        return Column(name, float32=is_float32(cells.dtype))
     if kind == "complex":
         raise InputError(f'column "{name}" holds complex numbers')
     if kind in TIMES:
         warnings.warn(f'column "{name}" holds dates or times and is left out', stacklevel=2)
         return Column(name, categories=())
-    codes, texts = _factorize(cells)
+    codes, texts = factorize(cells)
     occurs = np.bincount(codes + 1, minlength=len(texts) + 1)[1:] > 0
-    seen = dict.fromkeys(text for text, used in zip(texts, occurs, strict=True) if used)
+    seen = dict.fromkeys(t for t, used in zip(texts, occurs, strict=True) if used and t.strip())
+    if getattr(cells.dtype, "ordered", False):
+        return Column(name, tuple(seen), ordered=True)
+    if bands := band_order(seen):
+        return Column(name, tuple(bands), ordered=True)
     # A categorical dtype's own order is kept: PRISM breaks ties by it.
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return Column(name, tuple(seen), ordered=bool(cells.dtype.ordered))
-    return Column(name, tuple(sorted(seen)))
+    return Column(name, tuple(seen if kind == "categorical" else sorted(seen)))
+
+
+def _is_binary(values: Any) -> bool:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return bool(low == 0 and high == 1 and not ((values > 0) & (values < 1)).any())
 
 
 def encode_target(y: "pd.Series[Any]") -> tuple[Target, Ints]:
@@ -76,54 +93,6 @@ def encode_target(y: "pd.Series[Any]") -> tuple[Target, Ints]:
     return Target(name, tuple(classes[i] for i in order)), np.argsort(order)[codes]
 
 
-def locate_columns(names: list[str], schema: Schema) -> dict[int, int]:
-    """Map each schema column that is among `names` to its position there."""
-    wanted = tuple(schema.position_of)
-    claims: dict[int, list[int]] = {}
-    for source, column in enumerate(match(names, wanted)):
-        claims.setdefault(column, []).append(source)
-    claims.pop(-1, None)
-    if not claims:
-        shown = ", ".join(wanted[:5]) + (", ..." if len(wanted) > 5 else "")
-        raise InputError(f"the data has none of the model's columns ({shown})")
-    located = {}
-    for column, sources in claims.items():
-        sources = [source for source in sources if names[source] == wanted[column]] or sources
-        if len(sources) > 1:
-            raise InputError(f'more than one column could be "{wanted[column]}"; keep one')
-        located[column] = sources[0]
-    return located
-
-
-def encode(frame: pd.DataFrame, schema: Schema) -> Table:
-    """Encode rows under a schema. An absent column or an unseen category is unknown."""
-    cells = [series for _, series in frame.items()]
-    values = np.empty((len(schema.columns), len(frame)))
-    sources = align(frame, schema)
-    not_blank = np.zeros(values.shape, bool)
-    for position, column in enumerate(schema.columns):
-        if position not in sources:
-            values[position], not_blank[position] = np.nan, True
-        elif column.categories is None:
-            values[position] = _numbers(cells[sources[position]], column.name)
-        else:
-            codes, texts = _factorize(cells[sources[position]])
-            known = [np.nan if code < 0 else code for code in match(texts, column.categories)]
-            np.take([*known, np.nan], codes, out=values[position], mode="wrap")
-            not_blank[position] = np.isnan(values[position]) & (codes >= 0)
-    return Table(schema, values, not_blank=not_blank if not_blank.any() else None)
-
-
-def align(frame: pd.DataFrame, schema: Schema) -> dict[int, int]:
-    """Map schema columns to the frame's: by name when both have names, else by position."""
-    names = frame.columns.tolist()
-    if not schema.by_position and any(isinstance(name, str) for name in names):
-        return locate_columns([str(name) for name in names], schema)
-    if len(names) != len(schema.columns):
-        raise InputError(f"the data has {len(names)} columns; the model, {len(schema.columns)}")
-    return {position: position for position in range(len(names))}
-
-
 def decode(table: Table) -> pd.DataFrame:
     """Turn a table back into float and categorical columns."""
     columns: dict[str, Any] = {}
@@ -134,29 +103,3 @@ def decode(table: Table) -> pd.DataFrame:
             codes = np.nan_to_num(values, nan=-1).astype(np.int64)
             columns[column.name] = pd.Categorical.from_codes(codes, pd.Index(column.categories))
     return pd.DataFrame(columns)
-
-
-def _numbers(cells: "pd.Series[Any]", name: str) -> Floats:
-    if cells.dtype.kind in "mMc" and cells.notna().any():
-        raise InputError(f'column "{name}" should hold numbers, but holds {cells.dtype}')
-    if cells.dtype.kind not in "fiub":
-        parsed = pd.to_numeric(cells.astype(object), errors="coerce")
-        if len(stray := cells[parsed.isna().to_numpy() & cells.notna().to_numpy()]):
-            raise InputError(f'column "{name}" should hold numbers, but has "{stray.iloc[0]}"')
-        cells = parsed
-    numbers = np.asarray(cells.array, dtype=np.float64)
-    if np.isinf(numbers).any():
-        raise InputError(f'column "{name}" holds infinity; use a number, or NaN for unknown')
-    return numbers
-
-
-def _factorize(cells: "pd.Series[Any]") -> tuple[Any, list[str]]:
-    """Return a code for each cell, -1 where it is empty, and the text of each code."""
-    if isinstance(array := cells.array, pd.Categorical):
-        codes, found = array.codes.astype(np.intp), array.categories
-        if len(found) <= len(codes) + 200:  # else spelling them all costs more than factorizing
-            return codes, [as_text(value) for value in found.tolist()]
-    if cells.dtype == object and infer_dtype(cells).startswith("mixed"):
-        array = cells.map(as_text, na_action="ignore").array  # True and 1 would hash alike
-    codes, distinct = array.factorize()
-    return codes, [as_text(value) for value in distinct.tolist()]

@@ -1,12 +1,16 @@
 """What a model knows of its input: the columns, their categories, and how cells are read."""
 
-from functools import cached_property
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property, lru_cache
+from typing import Any, Self
 
-from msgspec import Struct
+from msgspec import Struct, json
+from msgspec.structs import replace
 
 from sturdyrules.tables.spellings import Spellings
 
 Label = str | bool | int | float
+ATTRS_KEY = "sturdyrules"
 
 
 class Record(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -24,11 +28,36 @@ class ReadSpec(Record, frozen=True):
     decimal_forced: bool = False  # the user gave a mark other than the one the format implies
     file_columns: tuple[str, ...] | None = None  # of a file without a header, with the target
 
+    @staticmethod
+    def of(attrs: Mapping[Hashable, Any]) -> "ReadSpec":
+        """Return the spec that `read_table` left in a DataFrame's `attrs`, or else the default."""
+        return _decode_spec(attrs.get(ATTRS_KEY, "{}"))
+
+    def as_attrs(self) -> dict[Hashable, Any]:
+        # As one string, which pandas copies for free in each operation and can save in Parquet.
+        return {ATTRS_KEY: json.encode(self).decode()}
+
+    def only(self, names: Iterable[str]) -> Self:
+        """Drop what is said of any other columns."""
+        kept = set(names)
+        return replace(
+            self,
+            column_codes={name: codes for name, codes in self.column_codes.items() if name in kept},
+            units={name: unit for name, unit in self.units.items() if name in kept},
+            coerced=tuple(name for name in self.coerced if name in kept),
+        )
+
+
+@lru_cache(maxsize=32)
+def _decode_spec(text: str) -> ReadSpec:
+    return json.decode(text, type=ReadSpec)
+
 
 class Column(Record, frozen=True, dict=True):
     name: str
     categories: tuple[str, ...] | None = None  # None for numbers
     ordered: bool = False  # the categories are in rising order
+    binary: bool = False  # of numbers, which in training were only 0 and 1
     float32: bool = False  # the training values were, so 0.699999988079071 is read as 0.7
 
     def __post_init__(self) -> None:
@@ -60,6 +89,22 @@ class Schema(Record, frozen=True, dict=True):
     @property
     def names(self) -> list[str]:
         return list(self.position_of)
+
+    def select(self, positions: Iterable[int]) -> "Schema":
+        """Return the schema of only some columns."""
+        columns = tuple(self.columns[position] for position in positions)
+        return Schema(columns, self.by_position, self.read_spec.only(c.name for c in columns))
+
+    def redacted(self, used: Iterable[int]) -> "Schema":
+        """Keep only the name and the type of each other column: its values may be confidential."""
+        kept = self.select(used)
+        columns = tuple(
+            column
+            if column.name in kept.position_of
+            else Column(column.name, None if column.numeric else ())
+            for column in self.columns
+        )
+        return Schema(columns, self.by_position, kept.read_spec)
 
     def spellings(self, name: str) -> Spellings:
         """Return what each cell of a column means: which category, or that it is missing."""

@@ -12,4 +12,5 @@ class InputTally:
     absent: list[str] = field(default_factory=list)  # used by the model, but not in the input
     blank: Counter[str] = field(default_factory=Counter)
     unseen: Counter[str] = field(default_factory=Counter)  # categories that training lacked
+    units: dict[str, str] = field(default_factory=dict)  # that the input's numbers were written in
     examples: dict[str, str] = field(default_factory=dict)  # the first of each column's unseen

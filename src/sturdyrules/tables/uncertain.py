@@ -22,8 +22,11 @@ from pandas.api.types import infer_dtype
 from sturdyrules.arrays import Codes, Flags, Floats, Ints
 from sturdyrules.errors import InputError
 from sturdyrules.tables import frames
+from sturdyrules.tables.alignment import align
+from sturdyrules.tables.encoding import Sources, only_row
 from sturdyrules.tables.names import as_text, match
 from sturdyrules.tables.table import Column, Examples, Schema, Table
+from sturdyrules.tables.tally import InputTally
 
 _NUMBER = r"[-+]?(?:\d++(?:\.(?!\.)\d*+)?|\.\d++)(?:[eE][-+]?\d++)?"
 # Commas are let through here so that [1,5..2,5] is refused instead of becoming a category.
@@ -99,10 +102,7 @@ def has_uncertain_cells(series: "pd.Series[Any]") -> bool:
         return False
     if infer_dtype(series) == "string":
         return any(map(is_uncertain, series[series.str.contains("[", regex=False, na=False)]))
-    return any(
-        is_uncertain(cell) if isinstance(cell, str) else isinstance(cell, _OBJECTS)
-        for cell in series.tolist()
-    )
+    return any(map(_is_uncertain_cell, series.tolist()))
 
 
 def averaged(frame: pd.DataFrame) -> pd.DataFrame:
@@ -122,24 +122,36 @@ def to_examples(frame: pd.DataFrame, y: "pd.Series[Any]") -> Examples:
         if not column.numeric:  # a category that is never the likeliest still counts
             names = {name for cell in column.cells if isinstance(cell, dict) for name in cell}
             columns[position] = Column(columns[position].name, tuple(sorted(names)))
-    table = _with_spreads(
-        frames.encode(means, Schema(tuple(columns), examples.schema.by_position)), parsed
-    )
+        else:
+            columns[position] = Column(columns[position].name)
+    schema = Schema(tuple(columns), examples.schema.by_position, examples.schema.read_spec)
+    table = _with_spreads(frames.encode(means, schema), parsed)
     return UncertainExamples(**vars(table), target=examples.target, labels=examples.labels)
 
 
-def encode(frame: pd.DataFrame, schema: Schema) -> Table:
-    """Encode rows under a schema, keeping the distributions of any uncertain cells."""
-    sources = frames.align(frame, schema)
-    series = [cells for _, cells in frame.items()]
+def encode(
+    frame: pd.DataFrame,
+    schema: Schema,
+    sources: Sources | None = None,
+    tally: InputTally | None = None,
+) -> Table:
+    """Encode rows as `encoding.encode` does, keeping the distributions of any uncertain cells."""
+    sources = align(frame, schema, range(len(schema.columns))) if sources is None else sources
+    places = {position: source for position, source in enumerate(sources) if source is not None}
+    if row := only_row(frame, sources):
+        places = {j: source for j, source in places.items() if _is_uncertain_cell(row[source])}
     parsed = {
-        position: _parse_column(series[source], schema.columns[position].numeric)
-        for position, source in sources.items()
-        if has_uncertain_cells(series[source])
+        position: _parse_column(cells, schema.columns[position].numeric)
+        for position, source in places.items()
+        if has_uncertain_cells(cells := frame.iloc[:, source])
     }
-    means = _averaged(frame, {sources[position]: column for position, column in parsed.items()})
-    table = frames.encode(means, schema)
+    means = _averaged(frame, {places[position]: column for position, column in parsed.items()})
+    table = frames.encode(means, schema, sources, tally)
     return _with_spreads(table, parsed) if parsed else table
+
+
+def _is_uncertain_cell(cell: object) -> bool:
+    return is_uncertain(cell) if isinstance(cell, str) else isinstance(cell, _OBJECTS)
 
 
 def _averaged(frame: pd.DataFrame, parsed: dict[int, _Parsed]) -> pd.DataFrame:
@@ -173,7 +185,7 @@ def _with_spreads(table: Table, parsed: dict[int, _Parsed]) -> UncertainTable:
             seen = [p for p in pieces[starts[spread] : starts[spread + 1]] if not math.isnan(p[0])]
             table.values[position, row] = max(seen, key=lambda p: p[2])[0] if seen else np.nan
     flat = np.array(pieces, np.float64).reshape(-1, 4)
-    return UncertainTable(table.schema, table.values, spread_of, np.array(starts), flat)
+    return UncertainTable(**vars(table), spread_of=spread_of, starts=np.array(starts), pieces=flat)
 
 
 def _pieces(cell: _Cell, column: Column) -> list[tuple[float, float, float, bool]]:

@@ -1,0 +1,70 @@
+"""Comparing new rows with the training rows, to catch input that was read in another way."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from sturdyrules.errors import InputError
+from sturdyrules.models.training_summary import ColumnSummary
+from sturdyrules.tables.schema import Schema
+from sturdyrules.tables.spellings import DEFAULT_MISSING
+from sturdyrules.tables.table import Table
+from sturdyrules.tables.tally import InputTally
+
+MAX_NAMED = 10
+
+
+def check_scales(table: Table, summaries: Mapping[str, ColumnSummary], tally: InputTally) -> None:
+    """Refuse numbers whose size shows a lost percent sign, or thousands taken for a fraction."""
+    spec = table.schema.read_spec
+    percent = {name for units in (spec.units, tally.units) for name in units if units[name] == "%"}
+    for name, summary in summaries.items() if percent or spec.decimal_forced else ():
+        trained, given = spec.units.get(name) == "%", tally.units.get(name) == "%"
+        if name not in table.schema.position_of:
+            continue
+        if summary.span is None or (trained == given and not spec.decimal_forced):
+            continue
+        values = table.values[table.schema.position_of[name]]
+        if not len(sizes := np.abs(values[np.abs(values) > 0])):
+            continue
+        usual, deciles = float(np.median(sizes)), np.abs(summary.deciles)
+        if trained and not given and usual > max(1, 1.5 * np.abs(summary.span).max()):
+            raise InputError(
+                f'column "{name}" held percentages in training, but has numbers such as '
+                f"{usual:g}. Write {usual:g}% or {usual / 100:g}."
+            )
+        if given and not trained and deciles.max() > 2 and usual < deciles.max() / 20:
+            raise InputError(
+                f'column "{name}" has percentages, which are read as fractions, but in training '
+                f"it held numbers such as {deciles.max():g}. Leave out the % signs."
+            )
+        if spec.decimal_forced and (sizes % 1).any() and sizes.max() < deciles.min() / 100:
+            raise InputError(
+                f'column "{name}" has numbers such as {usual:g}, but in training, such as '
+                f'{deciles[4]:g}. The training file was read with decimal="{spec.decimal}".'
+            )
+
+
+def missing_warnings(
+    schema: Schema, summaries: Mapping[str, ColumnSummary], tally: InputTally
+) -> list[str]:
+    """Name what was taken as missing though the user may not have meant it so."""
+    found = []
+    if absent := tally.absent:
+        names = ", ".join(f'"{name}"' for name in absent[:MAX_NAMED])
+        more = f" and {len(absent) - MAX_NAMED:,} more" * (len(absent) > MAX_NAMED)
+        found.append(f"Columns that are absent count as missing: {names}{more}.")
+    for name, n_cells in tally.unseen.items():
+        found.append(
+            f"{name}: categories not seen in training, such as {tally.examples[name][:60]!r}, "
+            f"count as missing in {n_cells:,} of {tally.n_rows:,} rows."
+        )
+    for name in (+tally.blank).keys() & summaries.keys():
+        known = schema.columns[schema.position_of[name]].code_of
+        word = next((word for word in ("None", *DEFAULT_MISSING) if word in known), None)
+        if word and not summaries[name].missing:
+            found.append(
+                f'{name} has blanks, which it had not in training. It has the category "{word}", '
+                "which some readers, such as pandas.read_csv, turn into a blank."
+            )
+    return found
