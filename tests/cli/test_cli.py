@@ -62,7 +62,7 @@ def test_the_models_schema_governs(run, model, clinic, monkeypatch):
     X = clinic[0].drop(columns="echo")
     typed = X.iloc[:, ::-1].assign(colour=" " + X["colour"].str.upper(), extra="007")
     typed.rename(columns=str.title).to_csv("new.csv", index=False, sep=";", decimal=",")
-    assert 'absent, so unknown: "echo"' in run("predict model.json new.csv -o out.parquet")
+    assert 'absent count as missing: "echo"' in run("predict model.json new.csv -o out.parquet")
     out = pd.read_parquet("out.parquet")
     assert out["prediction"].tolist() == model.predict(X.assign(echo=np.nan)).tolist()
     assert set(out["Extra"]) == {"007"}

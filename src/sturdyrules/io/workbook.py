@@ -9,8 +9,8 @@ import pyarrow as pa
 import python_calamine as calamine
 
 from sturdyrules.errors import InputError, did_you_mean
-from sturdyrules.io.layout import find_table
 from sturdyrules.io.cells import find_decimal
+from sturdyrules.io.layout import find_table
 from sturdyrules.io.source import Options, Rows, Source, unnamed
 from sturdyrules.io.unpack import check_unpacked
 from sturdyrules.tables.names import as_text, match

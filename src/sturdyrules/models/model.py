@@ -49,7 +49,7 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
 
     def predict_proba(self, table: Table) -> tuple[Floats, Flags]:
         """Return a block of rows' probabilities (rows x classes), and whether any rule applied."""
-        return self.weigh(table)  # type: ignore[attr-defined]
+        raise NotImplementedError
 
     def reasons(self, table: Table) -> dict[str, Sequence[Any]]:
         """Return this kind's columns of `explain` for a block of rows; one is "rules"."""

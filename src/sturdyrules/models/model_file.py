@@ -6,15 +6,18 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from sturdyrules.errors import InputError
 from sturdyrules.files import FilePath, write_bytes
 from sturdyrules.models.model import Model
 from sturdyrules.models.scorecard.migration import from_format_1
 from sturdyrules.registry import LEARNERS, resolve
-from sturdyrules.tables.names import as_text
+from sturdyrules.tables.names import as_text, match
+from sturdyrules.tables.schema import ReadSpec
 
 VERSION = 2
+SETTINGS_WITH_VALUES = ("cuts", "special_values")  # each is {column: values of that column}
 
 
 class Saved(NamedTuple):
@@ -34,9 +37,22 @@ class _File(_Header, forbid_unknown_fields=True):
     model: msgspec.Raw
 
 
+class _Format1Reading(msgspec.Struct):
+    unknown: tuple[str | int | float, ...] | None = None
+    columns: tuple[str, ...] | None = None  # only if the training file had no header
+
+
 def write_model(path: FilePath, saved: Saved) -> None:
-    model = msgspec.Raw(msgspec.json.encode(saved.model))
-    file = _File("sturdyrules", VERSION, saved.learner, _plain(saved.settings), model)
+    """Save a model, without any value of a column that it does not use."""
+    model, settings = saved.model, _plain(saved.settings)
+    schema, used = model.schema, model.columns_used
+    for name in SETTINGS_WITH_VALUES:
+        if isinstance(given := settings.get(name), dict):
+            keys = [f"x{key}" if schema.by_position and key.isdigit() else key for key in given]
+            found = zip(given, match(keys, tuple(schema.names)), strict=True)
+            settings[name] = {key: given[key] for key, position in found if position in used}
+    content = msgspec.json.encode(replace(model, schema=schema.redacted(used)))
+    file = _File("sturdyrules", VERSION, saved.learner, settings, msgspec.Raw(content))
     write_bytes(path, msgspec.json.encode(file) + b"\n")
 
 
@@ -49,16 +65,27 @@ def read_model(path: FilePath) -> Saved:
         file = msgspec.json.decode(content, type=_File)
         if version < 1 or file.learner not in LEARNERS:
             raise ValueError(f'no learner "{file.learner}" in format version {version}')
-        fields = bytes(file.model)
-        if version == 1 and file.learner == "sturdy":
-            fields = msgspec.json.encode(from_format_1(msgspec.json.decode(fields)))
-        model: Model = msgspec.json.decode(fields, type=resolve(LEARNERS[file.learner].model))
+        kind: type[Model] = resolve(LEARNERS[file.learner].model)
+        if version == 1:
+            model = _from_format_1(file, kind)
+        else:
+            model = msgspec.json.decode(file.model, type=kind)
         model.check()
     except InputError:
         raise
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a usable sturdyrules model: {error}") from None
     return Saved(file.learner, file.settings, model)
+
+
+def _from_format_1(file: _File, kind: type[Model]) -> Model:
+    """Read a format 1 model. The reading options move from its settings into its schema."""
+    fields = msgspec.json.decode(file.model, type=dict[str, Any])
+    model = msgspec.convert(from_format_1(fields) if file.learner == "sturdy" else fields, kind)
+    reading = msgspec.convert(file.settings.pop("reading", {}), _Format1Reading)
+    codes = None if reading.unknown is None else tuple(str(c).strip() for c in reading.unknown)
+    spec = ReadSpec(missing_codes=codes, file_columns=reading.columns)
+    return replace(model, schema=replace(model.schema, read_spec=spec))
 
 
 def _plain(setting: Any) -> Any:
