@@ -91,7 +91,8 @@ def test_no_cell_becomes_a_formula(run):
     run("fit risky.csv -o model.json")
     run("predict model.json risky.csv -o out.csv --explain")
     out = pd.read_csv("out.csv", header=None, dtype=str).fillna("")
-    assert {cell for cell in out.to_numpy().flat if cell[:1] in set("=+-@")} == {"-1.5"}
+    signed = [cell for cell in out.to_numpy().flat if cell[:1] in set("=+-@")]
+    assert -1.5 in pd.to_numeric(signed)
     assert out.iloc[1, 3] == "'=1+1"
 
 

@@ -144,7 +144,8 @@ def read_labelled(
     with open_source(path, options, [*schema.names, target.name]) as source:
         scoring = Scoring(source, options, schema, target.name, used, distributions)
         given, frames = zip(*scoring.batches(2**62), strict=True)
-    frame, cells = pd.concat(frames, ignore_index=True), pa.concat_tables(given)
+    frame: pd.DataFrame = pd.concat(frames, ignore_index=True)
+    cells = pa.concat_tables(given)
     units = {name: unit for f in frames for name, unit in ReadSpec.of(f.attrs).units.items()}
     frame.attrs = ReadSpec(units=units).as_attrs()
     classes = Spellings(list(map(as_text, target.classes)), schema.read_spec.missing_codes)

@@ -53,6 +53,7 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
     costs: CostsByName | None
     reject_cost: float | None
     model_: Model
+    _costs_error: str | None = None  # why `predict` cannot apply the costs
 
     def _learn(self, examples: Examples) -> Model:
         raise NotImplementedError
@@ -76,8 +77,8 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's class, or None where `reject_cost` rejects it."""
-        if error := getattr(self, "_costs_error", None):
-            raise InputError(error)
+        if self._costs_error:
+            raise InputError(self._costs_error)
         choices = self._predict(X).choices
         return self.model_.labels(choices)
 

@@ -61,6 +61,7 @@ def encode(
 
 def factorize(cells: "pd.Series[Any]") -> tuple[Any, list[str]]:
     """Return a code for each cell, -1 where it is empty, and the text of each code."""
+    distinct: Any
     if isinstance(array := cells.array, pd.Categorical):
         codes, distinct = array.codes.astype(np.intp), array.categories
         if len(distinct) > len(codes) + 200:  # spelling them all would cost more than factorizing
@@ -95,11 +96,11 @@ def _plain_cell(cell: Any, column: Column, schema: Schema) -> float | None:
     if not column.numeric:
         code = spellings.code(str(cell)) if isinstance(cell, str | int) else UNSEEN
         return None if code == UNSEEN else math.nan if code == BLANK else code
-    if not isinstance(cell, float | int | np.integer) or not abs(cell) < 1e38:
+    if not isinstance(cell, float | int | np.integer) or not abs(cell := float(cell)) < 1e38:
         return None
     if cell % 1 and float(np.float32(cell)) == cell and cell * 8 % 1:  # perhaps from a float32
         return None
-    return math.nan if cell in spellings.missing_numbers else float(cell)
+    return math.nan if cell in spellings.missing_numbers else cell
 
 
 def _categories(cells: "pd.Series[Any]", column: Column, schema: Schema, tally: InputTally) -> Any:
