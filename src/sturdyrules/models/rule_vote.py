@@ -31,7 +31,7 @@ class Voter(IfThen, frozen=True):
 def in_rank_order(rules: Sequence[Voter], n_classes: int) -> tuple[Voter, ...]:
     """Sort rules by bag, class and falling accuracy. Ties keep their order."""
     accuracies = np.array([rule.accuracy(n_classes) for rule in rules])
-    groups = [rule.bag * n_classes + rule.label for rule in rules]
+    groups = np.array([rule.bag * n_classes + rule.label for rule in rules])
     return tuple(rules[i] for i in np.lexsort((-accuracies, groups)).tolist())
 
 
