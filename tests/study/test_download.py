@@ -49,7 +49,7 @@ def fetch(tmp_path, monkeypatch):
     def fetch(*names, **options):
         source = [f"http://127.0.0.1:{server.server_port}/{name}" for name in names]
         table = tmp_path / "table.arrow"
-        download.run(table, tmp_path / "about.json", lambda _: None, source=source, **options)
+        download.run(table, tmp_path / "about.json", source=source, **options)
         return read_examples(table)
 
     yield fetch

@@ -220,7 +220,7 @@ def _add_reading(parser: ArgumentParser) -> None:
     add(
         "--unknown",
         action="append",
-        metavar="TEXT",
+        metavar="[COLUMN=]TEXT",
         help="a cell that means missing, in place of ? and NA; empty always does (repeatable)",
     )
     add(

@@ -86,9 +86,9 @@ def _steps(rows: Floats, sample: Floats) -> Iterator[Hashes]:
             yield changes
     yield together
 
-    binary = np.flatnonzero(((sample == 0) | (sample == 1)).all(axis=1))
+    binary = np.flatnonzero(((sample == 0) | (sample == 1)).all(axis=1)).tolist()
     ones = sample[binary].astype(np.float32)
-    switch_on = np.array([np.diff(_hash_cells(np.array([0.0, 1.0]), j)) for j in binary])
+    switch_on = np.array([_hash_cells(np.ones(1), j) - _hash_cells(np.zeros(1), j) for j in binary])
     for position, column in enumerate(binary):
         if (is_on := rows[column] == 1).any():
             exclusive = ones @ ones[position] == 0
@@ -108,7 +108,7 @@ def _hash_rows(values: Floats) -> Hashes:
 def _hash_cells(cells: Floats, column: int) -> Hashes:
     """Mix each cell's bits with its column's number, by the finalizer of SplitMix64."""
     bits = (np.fmax(cells, -np.inf) + 0.0).view(np.uint64)  # one pattern for NaN, and one for zero
-    bits += np.uint64((int(column) + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    bits += np.uint64((column + 1) * 0x9E3779B97F4A7C15 % 2**64)
     bits ^= bits >> 30
     bits *= 0xBF58476D1CE4E5B9
     bits ^= bits >> 27

@@ -1,4 +1,4 @@
-"""The ways in which test values go missing. Only training rows are learned from."""
+"""The ways of masking values, as if they had gone missing. They learn from training rows only."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from sturdyrules.tables.binning import learn_binning
 from sturdyrules.tables.table import Examples, Schema
 
 
-def hidden_cells(
+def masked_cells(
     train: Examples,
     test: Examples,
     kind: str,
@@ -20,7 +20,10 @@ def hidden_cells(
     columns: Sequence[str] = (),
     depends_on: str | None = None,
 ) -> Flags:
-    """Flag the test cells to hide. Under one seed, a higher level hides more of the same cells."""
+    """Flag the cells of `test` to mask, in an array that broadcasts to (n_columns, n_rows).
+
+    Under one seed, a higher level masks more of the same cells.
+    """
     shape = test.values.shape
     positions = np.arange(shape[0])
     if kind == "per_row":
@@ -32,7 +35,7 @@ def hidden_cells(
     if kind == "named":
         return np.isin(positions, [find_column(test.schema, name) for name in columns])[:, None]
 
-    # Ranks average one half, so tilting the chance by rank keeps the share hidden at `level`.
+    # Ranks average one half, so tilting the chance by rank keeps the share masked at `level`.
     tilt = 2 * min(level, 1 - level)
     chance: Floats = np.full(shape, level)
     if kind == "by_value":
@@ -66,9 +69,9 @@ def by_information(train: Examples) -> Ints:
 
 def _ranks(train: Examples, test: Examples, column: int) -> Floats:
     """Place each test value among the training values, from 0 to 1: high numbers and rare
-    categories rank high, and an unknown value in the middle."""
+    categories rank high, and a missing value in the middle."""
     seen, values = train.values[column], test.values[column]
-    seen, unknown = seen[~np.isnan(seen)], np.isnan(values)
+    seen, missing = seen[~np.isnan(seen)], np.isnan(values)
     if not len(seen):
         return np.full(len(values), 0.5)
     if not train.schema.columns[column].numeric:
@@ -76,4 +79,4 @@ def _ranks(train: Examples, test: Examples, column: int) -> Floats:
         seen, values = rarity[seen.astype(int)], rarity[np.fmax(values, 0).astype(int)]
     seen = np.sort(seen)
     twice = np.searchsorted(seen, values, "left") + np.searchsorted(seen, values, "right")
-    return np.where(unknown, 0.5, twice / (2 * len(seen)))
+    return np.where(missing, 0.5, twice / (2 * len(seen)))

@@ -1,30 +1,89 @@
-"""Reading back what a training job left: one of our models, or a baseline."""
+"""Reading back what a training job left, one of our models or a baseline, to predict with it."""
 
 import pickle
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sturdyrules.models.model import Model, Prediction
+from sturdyrules.arrays import Flags, Floats, Ints
+from sturdyrules.errors import InputError
+from sturdyrules.evaluation.metrics import LEAST_PROBABILITY
+from sturdyrules.evaluation.samples import align_classes
+from sturdyrules.models.costs import Costs
+from sturdyrules.models.model import Model
 from sturdyrules.models.model_file import read_model
-from sturdyrules.tables.table import Table
+from sturdyrules.study.baselines import Baseline
+from sturdyrules.tables.table import Examples, Table, Target
+
+BATCH_CELLS = 4_000_000
 
 
-class FittedBaseline:
-    """A scikit-learn object has no safe file form. These pickles are the workflow's own cache:
-    only a rule's input is ever opened this way, and `load` and the command line refuse them."""
+class Answers(NamedTuple):
+    """What a model says of some test rows. Classes are positions in the test rows' target."""
 
-    def __init__(self, path: str) -> None:
-        self._baseline: Any = pickle.loads(Path(path).read_bytes())
-
-    def predict(self, table: Table) -> Prediction:
-        probabilities = self._baseline.probabilities(table)
-        return Prediction(probabilities, np.ones(len(table), bool), probabilities.argmax(axis=1))
+    probabilities: Floats | None  # shape (n_rows, n_classes), none below LEAST_PROBABILITY
+    matched: Flags  # False where no rule applied
+    choices: Ints  # the model's own; or, with costs, those of least expected cost
 
 
-def read_fitted(path: str) -> Model | FittedBaseline:
-    return FittedBaseline(path) if path.endswith(".pickle") else read_model(path).model
+class Fitted(NamedTuple):
+    model: Model | Baseline
+    target: Target  # the classes of its training rows
+
+    def answer(self, tables: Sequence[Examples], costs: Costs | None = None) -> list[Answers]:
+        """Predict several copies of the test rows."""
+        answers = []
+        for probabilities, matched, choices in self._predict(tables):
+            whole = tables[0].target
+            probabilities, choices = align_classes(probabilities, choices, self.target, whole)
+            if probabilities is not None:
+                if np.isnan(probabilities).any():
+                    raise InputError("the model gave NaN as a probability")
+                choices = costs.decide(probabilities) if costs else choices
+                probabilities = np.clip(probabilities, LEAST_PROBABILITY, 1)
+            answers.append(Answers(probabilities, matched, choices))
+        return answers
+
+    def size(self) -> dict[str, Any]:
+        """Give the columns of metrics.csv that say how large the model is."""
+        if isinstance(self.model, Baseline):
+            return self.model.size()
+        lengths = [len(body) for body in self.model.bodies]
+        return {
+            "n_rules": len(lengths),
+            "n_conditions": self.model.n_conditions,
+            "n_distinct_conditions": len(set().union(*self.model.bodies)),
+            "mean_rule_length": sum(lengths) / max(len(lengths), 1),
+        }
+
+    def _predict(self, tables: Sequence[Examples]) -> list[tuple[Floats | None, Flags, Ints]]:
+        if isinstance(self.model, Model):
+            return [self.model.predict(table) for table in tables]
+        # A call to scikit-learn costs more than a few hundred rows do, so copies go in together.
+        n_rows, step = len(tables[0]), max(1, BATCH_CELLS // tables[0].values.size)
+        answers = []
+        for start in range(0, len(tables), step):
+            values = np.hstack([table.values for table in tables[start : start + step]])
+            probabilities, choices = self.model.answer(Table(tables[0].schema, values))
+            for first in range(0, len(choices), n_rows):
+                rows = slice(first, first + n_rows)
+                part = None if probabilities is None else probabilities[rows]
+                answers.append((part, np.ones(n_rows, bool), choices[rows]))
+        return answers
+
+
+def read_fitted(path: str) -> Fitted:
+    """Open a model file, or a baseline's pickle.
+
+    A scikit-learn object has no safe file form. The pickles are the workflow's own cache: only a
+    rule's input is ever opened this way, and `load` and the command line refuse them.
+    """
+    if path.endswith(".pickle"):
+        return Fitted(*pickle.loads(Path(path).read_bytes()))
+    model = read_model(path).model
+    return Fitted(model, model.target)
 
 
 def identify(dataset: str, seed: str, method: str) -> dict[str, Any]:

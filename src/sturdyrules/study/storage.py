@@ -1,54 +1,74 @@
 """The files between stages. Tables are Arrow files, which `pandas.read_feather` opens."""
 
+from io import BytesIO
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
 from sturdyrules.arrays import Floats
+from sturdyrules.evaluation.samples import Sample
 from sturdyrules.files import FilePath, atomic, write_bytes
 from sturdyrules.tables.names import as_text
 from sturdyrules.tables.table import Examples, Schema, Target
 from sturdyrules.tables.uncertain import UncertainExamples
 
 Content = TypeVar("Content")
+TABLE_ARRAYS = ("not_blank", "spread_of", "starts", "pieces")  # those that only some tables have
 
 
-def write_examples(path: FilePath, examples: Examples) -> None:
-    arrays = [
+class _Header(NamedTuple):
+    schema: Schema
+    target: Target
+    group_name: str | None
+    group_labels: list[str] | None
+
+
+def write_sample(path: FilePath, sample: Sample) -> None:
+    """Write the attributes and classes as columns, and all else as the file's metadata."""
+    examples = sample.examples
+    columns = [
         pa.array(values) if column.categories is None else _coded(values, column.categories)
         for column, values in zip(examples.schema.columns, examples.values, strict=True)
     ]
-    arrays.append(_coded(examples.labels, tuple(map(as_text, examples.target.classes))))
+    columns.append(_coded(examples.labels, tuple(map(as_text, examples.target.classes))))
+    header = _Header(examples.schema, examples.target, sample.group_name, sample.group_labels)
+    arrays = sample.arrays | {name: getattr(examples, name, None) for name in TABLE_ARRAYS}
+    about = {name: _to_bytes(array) for name, array in arrays.items() if array is not None}
+    about["sturdyrules"] = msgspec.json.encode(header)
     names = [*examples.schema.names, examples.target.name]
-    about = {"sturdyrules": msgspec.json.encode((examples.schema, examples.target))}
-    if isinstance(examples, UncertainExamples):
-        about |= {
-            name: getattr(examples, name).tobytes() for name in ("spread_of", "starts", "pieces")
-        }
-    batch = pa.record_batch(arrays, names=names, metadata=about)
+    batch = pa.record_batch(columns, names=names, metadata=about)
     with atomic(path) as scratch, pa.ipc.new_file(str(scratch), batch.schema) as file:
         file.write_batch(batch)
 
 
-def read_examples(path: FilePath) -> Examples:
+def read_sample(path: FilePath) -> Sample:
     with pa.OSFile(str(path)) as source:
         batch = pa.ipc.open_file(source).get_batch(0)
-    about = batch.schema.metadata
-    schema, target = msgspec.json.decode(about[b"sturdyrules"], type=tuple[Schema, Target])
+    about = {key.decode(): content for key, content in batch.schema.metadata.items()}
+    header = msgspec.json.decode(about.pop("sturdyrules"), type=_Header)
+    arrays = {name: np.load(BytesIO(content)) for name, content in about.items()}
     *columns, labels = (getattr(array, "indices", array) for array in batch.columns)
-    values = np.array([array.to_numpy(zero_copy_only=False) for array in columns], np.float64)
-    examples = Examples(schema, values, target, labels.to_numpy().astype(np.int64))
-    if b"pieces" not in about:
-        return examples
-    return UncertainExamples(
-        **vars(examples),
-        spread_of=np.frombuffer(about[b"spread_of"], np.int32).reshape(values.shape).copy(),
-        starts=np.frombuffer(about[b"starts"], np.int64).copy(),
-        pieces=np.frombuffer(about[b"pieces"]).reshape(-1, 4).copy(),
+    examples = (UncertainExamples if "pieces" in arrays else Examples)(
+        schema=header.schema,
+        values=np.array([array.to_numpy(zero_copy_only=False) for array in columns], np.float64),
+        target=header.target,
+        labels=labels.to_numpy().astype(np.int64),
+        **{name: arrays.pop(name) for name in TABLE_ARRAYS if name in arrays},
     )
+    return Sample(
+        examples, **arrays, group_name=header.group_name, group_labels=header.group_labels
+    )
+
+
+def write_examples(path: FilePath, examples: Examples) -> None:
+    write_sample(path, Sample(examples, np.arange(len(examples))))
+
+
+def read_examples(path: FilePath) -> Examples:
+    return read_sample(path).examples
 
 
 def write_json(path: FilePath, content: Any) -> None:
@@ -70,3 +90,8 @@ def read_lines(path: FilePath, kind: type[Content]) -> list[Content]:
 def _coded(codes: Floats | Any, categories: tuple[str, ...]) -> Any:
     indices = pa.array(np.fmax(codes, 0).astype(np.int32), mask=np.isnan(codes))
     return pa.DictionaryArray.from_arrays(indices, pa.array(categories, pa.string()), safe=False)
+
+
+def _to_bytes(array: Any) -> bytes:
+    np.save(buffer := BytesIO(), array)
+    return buffer.getvalue()

@@ -1,27 +1,25 @@
 """Fetch a data set, read it, and keep it as a typed table."""
 
 import gzip
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, Literal
 from zipfile import BadZipFile, ZipFile
 
 from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.evaluation.samples import Sample
+from sturdyrules.files import file_checksum
 from sturdyrules.io import read_training
-from sturdyrules.study.recipes import file_checksum
-from sturdyrules.study.storage import write_examples, write_json
-from sturdyrules.tables.table import Examples
+from sturdyrules.study.fetch import fetch
+from sturdyrules.study.storage import write_json, write_sample
 from sturdyrules.tables.uncertain import to_examples
 
-RETRIES = 2
 
-
-def run(table: str, about: str, check: Callable[[Examples], None], **dataset: Any) -> None:
-    examples, facts = load(**dataset)
-    check(examples)
-    write_examples(table, examples)
+def run(table: str, about: str, **dataset: Any) -> None:
+    sample, facts = load(**dataset)
+    write_sample(table, sample)
     write_json(about, facts)
 
 
@@ -30,45 +28,55 @@ def load(
     target: str | None = None,
     members: Sequence[str] = (),
     sha256: Sequence[str] = (),
+    group: str | Literal[False] | None = None,
+    time: str | None = None,
+    test: Sequence[str] = (),
     **reading: Any,
-) -> tuple[Examples, dict[str, Any]]:
+) -> tuple[Sample, dict[str, Any]]:
     """Return a data set's rows, and the facts about it that the report quotes."""
-    with TemporaryDirectory() as name:
-        scratch = Path(name)
-        files = [_fetch(where, scratch / str(i)) for i, where in enumerate(source)]
-        checksums = [file_checksum(file) for file in files]
-        for where, found, expected in zip(source, checksums, sha256, strict=False):
-            if found != expected.lower():
-                raise InputError(f"{where} is cut or altered: its sha256 is {found}")
-        parts = [part for file in files for part in _unzip(file, members, scratch)]
-        has_header = reading.get("header", "columns" not in reading)
-        whole = parts[0] if len(parts) == 1 else _join(parts, scratch, has_header)
+    with TemporaryDirectory() as scratch:
+        file, checksums = _assemble(source, members, sha256, Path(scratch, "source"), reading)
         # The dissertation counts constant columns among those that can go missing.
-        X, y, notes = read_training(whole, target, keep_constant=True, **reading)
-    examples = to_examples(X, y)
-    return examples, {
+        training = read_training(
+            file, target, group=group or None, time=time, keep_constant=True, **reading
+        )
+    sample, notes = Sample.of(training, to_examples(training.X, training.y)), training.notes
+    if group is False:
+        sample = replace(sample, groups=None, group_name=None, group_labels=None)
+    if sample.weights is not None:
+        sample = replace(sample, weights=None)
+        notes.append("The study counts every row once, and does not use the weights.")
+    examples = sample.examples
+    return sample, {
         "rows": len(examples),
         "attributes": len(examples.values),
         "target": examples.target.name,
         "classes": examples.target.classes,
+        "class_counts": examples.class_counts.tolist(),
+        "group": sample.group_name,
+        "kept_together": sample.describe_groups(),
         "sha256": checksums,
         "notes": notes,
     }
 
 
-def _fetch(where: str, folder: Path) -> Path:
-    if "://" not in where:
-        return Path(where)
-    import pooch  # slow to import, and most studies download nothing
-
-    name = Path(urlsplit(where).path).name or "download"
-    fetcher = pooch.create(folder, "", registry={name: None}, urls={name: where})
-    fetcher.retry_if_failed = RETRIES
-    pooch.get_logger().setLevel("WARNING")
-    try:
-        return Path(fetcher.fetch(name))
-    except (OSError, ValueError) as error:
-        raise InputError(f"could not download {where}: {error}") from None
+def _assemble(
+    sources: Sequence[str],
+    members: Sequence[str],
+    sha256: Sequence[str],
+    scratch: Path,
+    reading: dict[str, Any],
+) -> tuple[Path, list[str]]:
+    """Return one file that holds a table's parts, and the checksum of each source."""
+    scratch.mkdir()
+    files = [fetch(where, scratch / str(i)) for i, where in enumerate(sources)]
+    checksums = [file_checksum(file) for file in files]
+    for where, found, expected in zip(sources, checksums, sha256, strict=False):
+        if found != expected.lower():
+            raise InputError(f"{where} is cut or altered: its sha256 is {found}")
+    parts = [part for file in files for part in _unzip(file, members, scratch)]
+    has_header = reading.get("header", "columns" not in reading)
+    return parts[0] if len(parts) == 1 else _join(parts, scratch, has_header), checksums
 
 
 def _unzip(file: Path, members: Sequence[str], scratch: Path) -> list[Path]:

@@ -1,12 +1,12 @@
 """Fit one of our learners."""
 
+from time import perf_counter
 from typing import Any
 
-from sturdyrules.export.habits import Habits, remember
+from sturdyrules.evaluation.samples import fit_sample
 from sturdyrules.files import write_text
-from sturdyrules.models.model_file import Saved, write_model
 from sturdyrules.registry import LEARNERS, resolve
-from sturdyrules.study.storage import read_examples
+from sturdyrules.study.storage import read_sample, write_json
 
 
 def run(
@@ -15,9 +15,12 @@ def run(
     text: str,
     learner: str,
     settings: dict[str, Any],
-    habits: Habits | None = None,
+    timing: str | None = None,
 ) -> None:
-    fitted = resolve(LEARNERS[learner].estimator)(**settings).fit_examples(read_examples(train))
-    saved = Saved(learner, fitted.get_params(), fitted.model_)
-    write_model(model, remember(saved, habits) if habits else saved)
-    write_text(text, fitted.describe() + "\n")
+    estimator, sample = resolve(LEARNERS[learner].estimator)(**settings), read_sample(train)
+    start = perf_counter()
+    fit_sample(estimator, sample)
+    if timing:
+        write_json(timing, {"fit_seconds": perf_counter() - start})
+    estimator.save(model)
+    write_text(text, estimator.describe() + "\n")

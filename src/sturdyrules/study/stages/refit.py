@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sturdyrules.export.habits import Habits
+from sturdyrules.errors import InputError
 from sturdyrules.study.stages import fit
 from sturdyrules.study.storage import read_json
 
@@ -12,9 +12,10 @@ def run(
 ) -> None:
     study = read_json(record, dict)
     best = study["datasets"][dataset]["recommended"]
+    if best is None:
+        raise InputError(f'data set "{dataset}" has no final model: all of our learners failed')
     method = methods[best["method"]]
     given = study["config"]["datasets"][dataset]
     pricing = {key: given[key] for key in ("costs", "reject_cost") if given[key] is not None}
     settings = method["settings"] | best["settings"] | pricing
-    habits = Habits(given["unknown"], given["columns"])
-    fit.run(table, model, text, method["learner"], settings, habits)
+    fit.run(table, model, text, method["learner"], settings)

@@ -1,51 +1,99 @@
-"""Divide a table, class by class, into training and test rows."""
+"""Divide a table into training and test rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from sklearn.model_selection import TimeSeriesSplit
 
-from sturdyrules.arrays import Ints
+from sturdyrules.arrays import Flags, Floats
 from sturdyrules.errors import InputError
 from sturdyrules.evaluation import splits
-from sturdyrules.study.storage import read_examples, write_examples
-from sturdyrules.tables.table import Column, Examples, Schema
-from sturdyrules.tables.uncertain import UncertainExamples
+from sturdyrules.evaluation.masks import masked_cells
+from sturdyrules.evaluation.samples import Sample
+from sturdyrules.study.storage import read_sample, write_sample
+
+MAX_LEFT_OUT = 200  # groups; each is a whole round of fits
 
 
-def run(table: str, train: str, test: str, seed: str, **scheme: float) -> None:
-    for path, rows in zip((train, test), split(read_examples(table), seed, **scheme), strict=True):
-        write_examples(path, rows)
+def run(table: str, train: str, test: str, seed: str, **settings: Any) -> None:
+    for path, rows in zip((train, test), split(read_sample(table), seed, **settings), strict=True):
+        write_sample(path, rows)
+
+
+def names(table: str, seeds: Sequence[int]) -> list[str]:
+    """Name the splits that leave one group out at a time."""
+    return names_by_group(read_sample(table), seeds)
+
+
+def names_by_group(sample: Sample, seeds: Sequence[int]) -> list[str]:
+    n_groups = 0 if sample.groups is None else len(np.unique(sample.groups))
+    if not 2 <= n_groups <= MAX_LEFT_OUT:
+        raise InputError(
+            f'leaving one group out takes 2 to {MAX_LEFT_OUT} groups, and "{sample.group_name}" '
+            f"has {n_groups:,}. The schemes holdout and kfold also keep groups together"
+        )
+    if "" in (sample.group_labels or ()):
+        raise InputError(f'to leave one group out, every row needs a "{sample.group_name}"')
+    return [f"{seeds[0]}.{fold}" for fold in range(n_groups)]
 
 
 def split(
-    examples: Examples, seed: str, test_share: float = 0, folds: float = 0
-) -> tuple[Examples, Examples]:
-    """Hold out a share of the rows, or the fold that a seed such as "3.1" names."""
-    number, _, fold = seed.partition(".")
-    rng = np.random.default_rng(int(number))
-    if folds:
-        held = splits.folds(examples.labels, int(folds), rng) == int(fold)
-        held &= examples.class_counts[examples.labels] > 1  # training must meet every class
+    sample: Sample,
+    seed: str,
+    scheme: str = "holdout",
+    test_share: float = 0,
+    folds: int = 0,
+    training_mask: dict[str, Any] | None = None,
+) -> tuple[Sample, Sample]:
+    """Return the training and test rows of the split with a name such as "3" or "3.1"."""
+    number, fold = (int(part or 0) for part in seed.partition(".")[::2])
+    labels, groups, rng = sample.examples.labels, sample.groups, np.random.default_rng(number)
+    if sample.is_test is not None:
+        train, test = ~sample.is_test, sample.is_test
+    elif sample.times is not None:
+        train, test = _by_time(sample.times, test_share, folds, fold)
+        if groups is not None:
+            test &= ~np.isin(groups, groups[train])
+            if not test.any():
+                raise InputError(
+                    "no later row is of a new group. To test on later rows of the same groups, "
+                    'give "group: false"'
+                )
     else:
-        held = splits.hold_out(examples.labels, test_share, rng)
-    if not held.any():
-        raise InputError(f"{len(examples)} rows are too few to leave any for testing")
-    training = np.flatnonzero(~held)
-    examples = _as_seen_in(examples, training)
-    return examples.take(training), examples.take(np.flatnonzero(held))
+        if scheme == "leave_one_group_out" and groups is not None:
+            test = groups == np.unique(groups)[fold]
+        elif scheme == "kfold":
+            test = splits.folds(labels, folds, rng, groups) == fold
+            if groups is None:
+                test &= sample.examples.class_counts[labels] > 1  # training must meet every class
+        else:
+            test = splits.hold_out(labels, test_share, rng, groups)
+        train = ~test
+    if not (test.any() and train.any()):
+        count = f"{len(sample)} rows" if groups is None else f"{len(np.unique(groups))} groups"
+        raise InputError(f"{count} are too few to leave some for testing in every split")
+
+    training, testing = sample.divide(np.flatnonzero(train), np.flatnonzero(test))
+    if training_mask:
+        rows, rng = training.examples, np.random.default_rng([2, number, fold])
+        cells = masked_cells(rows, rows, rng=rng, **training_mask)
+        training = replace(training, examples=rows.hide(cells))
+    # Only the left-out group's name is needed from here on, and there may be a million others.
+    named = testing.group_labels if scheme == "leave_one_group_out" else None
+    return replace(training, group_labels=None), replace(testing, group_labels=named)
 
 
-def _as_seen_in(examples: Examples, rows: Ints) -> Examples:
-    """Forget the categories that some rows lack, so that test rows teach not even their names."""
-    columns, values = list(examples.schema.columns), examples.values.copy()
-    for position, column in enumerate(columns):
-        # A distribution over categories refers to them by position, so those must stay put.
-        spread = isinstance(examples, UncertainExamples) and examples.spread_of[position].max() >= 0
-        if column.categories is not None and not spread:
-            codes = np.fmax(values[position], -1).astype(int)
-            seen = np.setdiff1d(codes[rows], -1)
-            columns[position] = Column(column.name, tuple(column.categories[c] for c in seen))
-            recoded = np.full(len(column.categories) + 1, np.nan)
-            recoded[seen] = range(len(seen))
-            values[position] = recoded[codes]
-    return replace(examples, schema=Schema(tuple(columns)), values=values)
+def _by_time(times: Floats, test_share: float, folds: int, fold: int) -> tuple[Flags, Flags]:
+    """Flag earlier rows for training and later ones for testing. Equal times are never parted."""
+    distinct = np.unique(times)
+    if len(distinct) <= max(folds, 1):
+        raise InputError(
+            f"the split needs {max(folds, 1) + 1} different times, not {len(distinct)}"
+        )
+    if not folds:
+        test = splits.latest(times, test_share)
+        return ~test, test
+    _, period = list(TimeSeriesSplit(folds).split(distinct))[fold]
+    return times < distinct[period[0]], np.isin(times, distinct[period])

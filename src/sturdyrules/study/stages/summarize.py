@@ -1,24 +1,36 @@
 """Gather every score into tidy tables, and pick the model to recommend for each data set."""
 
 import platform
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
 
+from sturdyrules.errors import InputError
+from sturdyrules.evaluation.metrics import METRICS
 from sturdyrules.io.spreadsheet import write_csv
+from sturdyrules.study.config import Config, parse_config
+from sturdyrules.study.recommendation import recommend
 from sturdyrules.study.storage import read_json, read_lines, write_json
 from sturdyrules.tables.names import as_text
 
-CELL = ["dataset", "method", "k", "strategy", "mask", "missing", "seed", "fold"]
+VIEW = ["dataset", "method", "k", "strategy", "mask", "missing"]
 MEASURES = [
     *["accuracy", "balanced_accuracy", "unclassified", "n_test", "accuracy_with_fallback"],
     *["log_loss", "mean_cost", "mean_cost_of_likeliest", "rejected", "n_rules", "n_conditions"],
-    *["n_distinct_conditions", "mean_rule_length", "chosen_k"],
+    *["n_distinct_conditions", "mean_rule_length", "chosen_k", "auc", "brier", "base_rate"],
+    *["n_train", "held_out"],
 ]
 WHOLE = ["k", "n_rules", "n_conditions", "n_distinct_conditions", "chosen_k"]
+COLUMN_LOSS = ["dataset", "method", "seed", "fold", "column", "accuracy", "loss", "metric_loss"]
+TIMES = ["dataset", "method", "k", "seed", "fold", "fit_seconds", "predict_seconds"]
 SOFTWARE = ["sturdyrules", "snakemake", "numpy", "pandas", "numba", "scikit-learn"]
-NEAR = 0.005  # among models this close to the best, the smallest is recommended
+VERDICTS = {
+    "better": "",
+    "unclear": " It is not clearly better than always giving the base rate.",
+    "no better": " It is no better than always giving the base rate.",
+}
 
 
 def run(
@@ -27,50 +39,114 @@ def run(
     metrics: str,
     confusion: str,
     column_loss: str,
+    recall: str,
+    times: str,
     record: str,
     config: dict[str, Any],
+    failures: Sequence[dict[str, str]] = (),
 ) -> str:
-    facts = dict(zip(config["datasets"], (read_json(path, dict) for path in about), strict=True))
+    """Write the result files, and return a summary for the terminal.
+
+    `config` is the config as the user gave it. A method in `failures` is left out of that data set
+    on every split, so that all means are over the same splits.
+    """
+    study = parse_config(config)
+    facts = dict(zip(study.datasets, (read_json(path, dict) for path in about), strict=True))
+    failed = {(failure["dataset"], failure["method"]) for failure in failures}
     records = [line for path in scores for line in read_lines(path, dict)]
-    cells = pd.DataFrame([line for line in records if "column" not in line])
-    cells = cells.reindex(columns=[*CELL, *MEASURES, "confusion"])
-    cells = cells.astype(dict.fromkeys(WHOLE, "Int64"))
+    records = [line for line in records if (line["dataset"], line["method"]) not in failed]
+
+    def table(mark: str, columns: list[str]) -> pd.DataFrame:
+        frame = pd.DataFrame([line for line in records if mark in line], columns=columns)
+        return frame.astype({name: "Int64" for name in WHOLE if name in columns})
+
+    cells = table("mask", [*VIEW, "seed", "fold", *MEASURES, "confusion"])
+    cells = cells.astype(dict.fromkeys(METRICS, float))
     if (cells["missing"] % 1 == 0).all():
         cells = cells.astype({"missing": int})
-    losses = [line for line in records if "column" in line]
-    columns = ["dataset", "method", "seed", "fold", "column", "accuracy", "loss"]
+    base_rates = pd.DataFrame(cells["base_rate"].tolist(), dtype=float)
+    cells["base_rate"] = float("nan")
+    for name in study.datasets:
+        own = cells["dataset"] == name
+        if not own.any():
+            raise InputError(f'every method failed on data set "{name}"')
+        cells.loc[own, "base_rate"] = base_rates.loc[own, study.metric_for(name)]
+        facts[name] |= _conclusions(study, name, facts[name], cells[own])
+        facts[name]["base_rate"] = base_rates[own].mean().dropna().to_dict()
 
-    for name, group in cells.groupby("dataset"):
-        facts[name]["recommended"] = recommend(group)
+    counts = _confusion(cells, facts)
     write_csv(metrics, cells.drop(columns="confusion"))
-    write_csv(confusion, _confusion(cells, facts))
-    write_csv(column_loss, pd.DataFrame(losses, columns=columns))
+    write_csv(confusion, counts)
+    write_csv(recall, _recall(counts))
+    write_csv(column_loss, table("column", COLUMN_LOSS))
+    write_csv(times, table("predict_seconds", TIMES).round(6))
     versions = {"python": platform.python_version()} | {name: version(name) for name in SOFTWARE}
-    write_json(record, {"config": config, "versions": versions, "datasets": facts})
-    return _overview(cells)
+    write_json(
+        record,
+        {
+            "config": study.model_dump(),
+            "versions": versions,
+            "datasets": facts,
+            "failures": failures,
+        },
+    )
+    return _overview(cells, facts)
 
 
-def recommend(cells: pd.DataFrame) -> dict[str, Any] | None:
-    """Pick the readable model of least cost, or least error, over all that was hidden."""
-    readable = cells[cells["n_rules"].notna()]
-    if readable.empty:
-        return None
-    loss = readable["mean_cost"].fillna(1 - readable["accuracy_with_fallback"])
-    models = readable.assign(loss=loss).groupby(["method", "k", "strategy"], dropna=False)
-    means = models[["loss", "n_conditions"]].mean()
-    method, k, strategy = means[means["loss"] <= means["loss"].min() + NEAR][
-        "n_conditions"
-    ].idxmin()
-    settings = {"n_clusters": int(k), "strategy": strategy} if pd.notna(k) else {}
-    return {"method": method, "settings": settings}
+def _conclusions(
+    study: Config, name: str, facts: dict[str, Any], cells: pd.DataFrame
+) -> dict[str, Any]:
+    metric, dataset = study.metric_for(name), study.datasets[name]
+    if metric == "auc" and cells["auc"].isna().all():
+        raise InputError(f'data set "{name}" has no AUC to rank by; choose another "metric"')
+    splits = cells.drop_duplicates(["seed", "fold"])
+    ratio = float(splits["n_test"].mean() / splits["n_train"].mean())
+    ours = cells["method"].isin([method.name for method in study.methods if method.learner])
+    return {
+        "metric": metric,
+        "split": {
+            "scheme": "time" if dataset.time else study.scheme_for(name),
+            "n_splits": len(splits),
+            "test_to_train": ratio,
+            "group": facts.get("group"),
+            "description": _describe_split(study, name, facts, len(splits)),
+        },
+        "recommended": recommend(cells[ours], metric, ratio),
+    }
+
+
+def _describe_split(study: Config, name: str, facts: dict[str, Any], n_splits: int) -> str:
+    settings, time = study.split_settings(name), study.datasets[name].time
+    share, folds = settings.get("test_share", 0), settings.get("folds")
+    together = facts.get("kept_together", "")
+    repeats = f", {len(study.seeds)} times" if len(study.seeds) > 1 else ""
+    if settings["scheme"] == "test":
+        how, together = "The test rows are a fixed table.", ""
+    elif settings["scheme"] == "leave_one_group_out":
+        how, together = (
+            f'Each of the {n_splits} values of "{facts["group"]}" is left out in turn.',
+            "",
+        )
+    elif time:
+        tested = f"Each of {folds} periods" if folds else f"The latest {share:.0%} of the rows"
+        how = f'{tested}, by "{time}", is tested after training on the rows before it.'
+        together = together and f"{together} Later rows of a group seen in training are not tested."
+    elif folds:
+        how = f"The rows are cross-validated in {folds} folds{repeats}."
+    else:
+        how = f"A random {share:.0%} of the rows is held out for testing{repeats}."
+    masked = ""
+    if mask := settings.get("training_mask"):
+        extent = ", ".join(mask["columns"]) or f"level {mask['level']:g}"
+        masked = f"The training rows are masked too ({mask['kind']}: {extent})."
+    return " ".join(filter(None, [how, together, masked]))
 
 
 def _confusion(cells: pd.DataFrame, facts: dict[str, Any]) -> pd.DataFrame:
     """Add the counts up over the splits. No class was given where `predicted` is empty."""
-    keys = CELL[:-2]
-    long = cells[[*keys, "confusion"]].explode("confusion", ignore_index=True)
+    long = cells[[*VIEW, "confusion"]].explode("confusion", ignore_index=True)
     long[["actual", "predicted", "rows"]] = long.pop("confusion").tolist()
-    grouped = long.groupby([*keys, "actual", "predicted"], dropna=False, sort=False, as_index=False)
+    grouped = long.groupby([*VIEW, "actual", "predicted"], dropna=False, sort=False, as_index=False)
     table = grouped[["rows"]].sum()
     names = {dataset: [*map(as_text, about["classes"]), ""] for dataset, about in facts.items()}
     for side in ("actual", "predicted"):
@@ -78,18 +154,34 @@ def _confusion(cells: pd.DataFrame, facts: dict[str, Any]) -> pd.DataFrame:
     return table
 
 
-def _overview(cells: pd.DataFrame) -> str:
-    """Tabulate accuracy at the lowest and highest level of the first mask, for the terminal."""
-    mask = cells["mask"].iloc[0]
-    cells = cells[(cells["mask"] == mask) & (cells["strategy"] != "unordered")]
-    low, high = cells["missing"].min(), cells["missing"].max()
-    means = cells.pivot_table("accuracy", ["dataset", "method", cells["k"].fillna(0)], "missing")
-    table: dict[str, dict[str, str]] = {method: {} for method in cells["method"]}
-    for (dataset, method), by_k in means.groupby(["dataset", "method"]):
-        best = by_k.loc[by_k[high].idxmax()]
-        table[str(method)][str(dataset)] = " / ".join(f"{best[m]:.3f}" for m in sorted({low, high}))
-    frame = pd.DataFrame(table).T.reindex(columns=cells["dataset"].unique())
-    if cells["k"].nunique() > 1:
-        frame = frame.rename(index={"cra": f"cra, best k at {high:g}"})
-    levels = " / ".join(f"{level:g}" for level in sorted({low, high}))
-    return f"Accuracy with {levels} missing ({mask}):\n\n{frame.to_string()}\n"
+def _recall(counts: pd.DataFrame) -> pd.DataFrame:
+    counts = counts.assign(recall=counts["rows"] * (counts["actual"] == counts["predicted"]))
+    grouped = counts.groupby([*VIEW, "actual"], dropna=False, sort=False, as_index=False)
+    table = grouped[["recall", "rows"]].sum().rename(columns={"actual": "class"})
+    return table.assign(recall=table["recall"] / table["rows"])
+
+
+def _overview(cells: pd.DataFrame, facts: dict[str, Any]) -> str:
+    """Tabulate each data set's metric at the lowest and highest level of its first mask."""
+    columns: dict[tuple[str, str, str], dict[str, str]] = {}
+    advice = []
+    for name, about in facts.items():
+        own, metric = cells[cells["dataset"] == name], about["metric"]
+        own = own[(own["mask"] == own["mask"].iloc[0]) & (own["strategy"] != "unordered")]
+        levels = sorted({own["missing"].min(), own["missing"].max()})
+        keys = ["method", own["k"].fillna(0), "missing"]
+        means = own.groupby(keys, sort=False)[metric].mean().unstack(sort=False)[levels]
+        column = {}
+        for method, by_k in means.groupby("method", sort=False):
+            best = by_k.iloc[METRICS[metric].loss(by_k[levels[-1]]).to_numpy().argmin()]
+            label = f"{method}, best k" if len(by_k) > 1 else str(method)
+            column[label] = " / ".join("-" if pd.isna(x) else f"{x:.3f}" for x in best)
+        column["(base rate)"] = f"{about['base_rate'][metric]:.3f}"
+        masked = " / ".join(f"{level:g}" for level in levels)
+        columns[name, METRICS[metric].label, f"{masked} missing"] = column
+        if best := about["recommended"]:
+            verdict = VERDICTS[best["versus_base_rate"]]
+            advice.append(f"{name}: the readable model to use is {best['method']}.{verdict}")
+        if about.get("kept_together") or about["split"]["scheme"] not in ("holdout", "kfold"):
+            advice.append(f"{name}: {about['split']['description']}")
+    return "\n".join([pd.DataFrame(columns).fillna("").to_string(), "", *advice, ""])
