@@ -57,7 +57,7 @@ def test_a_ragged_row_is_refused(saved, text, message):
 @pytest.mark.parametrize(
     ("text", "first_row"),
     [
-        ('"v" "z"\n"1" 5 6\n"2" 7 8\n', ["1", "5", "6"]),
+        ('"v";"z"\n"1";5;6\n"2";7;8\n', ["1", "5", "6"]),
         ("v,z\n5,6,\n7,8,\n", ["5", "6"]),
         ("v,z\n'5','a, b'\n'7','c'\n", ["5", "a, b"]),
         ("v,z\n5,'t Hooft\n7,O'Neil\n", ["5", "'t Hooft"]),

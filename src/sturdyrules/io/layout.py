@@ -18,7 +18,7 @@ def find_table(
     source: Source, rows: Sequence[list[str]], options: Options, expected: Collection[str]
 ) -> tuple[int | None, int]:
     """Name the source's columns from its first rows. Return the header's row and the data's."""
-    width = len(source.names)
+    source.is_page, width = True, len(source.names)
     page = [[cell.strip() for cell in row[:width]] + [""] * (width - len(row)) for row in rows]
     if not (used := [j for j, cells in enumerate(zip(*page, strict=True), 1) if any(cells)]):
         raise InputError(f"{source.path} is empty")

@@ -49,27 +49,26 @@ def why_constant(typed: Typed) -> str | None:
 
 def _are_keys(words: str, values: Floats, y: Ints, first: bool) -> bool:
     """Tell identifiers from whole measurements, which may all differ too."""
-    codes, distinct = pd.factorize(values, sort=True)
+    distinct, first_rows, codes = np.unique(values, return_index=True, return_inverse=True)
     n_rows, n_values, hinted = len(values), len(distinct), bool(_MAYBE_KEY.search(words))
     if _KEY.search(words):
         return _are_many(n_values, n_rows)
     if n_values < 20 or distinct[0] < 0:
         return False
     counts_up = n_values > n_rows / 4 and np.mean(np.diff(values) == 1) > 0.8
-    digits = np.log10(distinct + 0.5).astype(int) + 1
-    length = np.bincount(digits).argmax()
-    same_length = np.mean(digits == length) if np.mean(distinct % 10 == 0) < 0.5 else 0
     if counts_up and (hinted or n_values >= 200 or (first and values[0] <= 1)):
-        return True  # row numbers do predict the class in a sorted file, so that is not asked
-    if same_length == 1 and length >= (6 if hinted else 9):
+        return True  # even if it helps, as row numbers do in a file sorted by class
+    lengths = np.bincount(np.log10(distinct + 0.5).astype(int) + 1) / n_values
+    length = lengths.argmax() if np.mean(distinct % 10 == 0) < 0.5 else 0  # prices are rounded
+    if lengths[length] == 1 and length >= (6 if hinted else 9):
         return True
     fills_range = n_values > 0.9 * (np.ptp(distinct) + 1)
-    return bool(
-        (counts_up and n_values == n_rows)
-        or (n_values == n_rows and (hinted or (fills_range and n_rows >= 100)))
-        or (n_values > n_rows / 10 and same_length > 0.8 and length >= (5 if hinted else 7))
+    suspect = (
+        (n_values == n_rows and (counts_up or hinted or (fills_range and n_rows >= 100)))
+        or (n_values > n_rows / 10 and lengths[length] > 0.8 and length >= (5 if hinted else 7))
         or (fills_range and _repeats_its_class(codes, y))
-    ) and not _helps(codes * 10 // n_values, y)
+    )
+    return bool(suspect) and not _helps(y[first_rows])
 
 
 def _useless_text(words: str, values: pd.Categorical, y: Ints, first: bool) -> str | None:
@@ -102,9 +101,9 @@ def _repeats_its_class(codes: Ints, y: Ints) -> bool:
     return bool(sharing * (1 - chance) > 40 and sharing - alike < 0.1 * sharing * (1 - chance))
 
 
-def _helps(bins: Ints, y: Ints) -> bool:
-    """Tell whether knowing a row's bin lowers the leave-one-out log loss by more than a trifle."""
-    cells = bins * (y.max() + 1) + y
-    prior = np.bincount(y)[y] / len(y)
+def _helps(y: Ints) -> bool:
+    """Tell whether a column's deciles lower the leave-one-out log loss. `y` is in its order."""
+    bins = np.arange(len(y)) * 10 // len(y)
+    cells, prior = bins * (y.max() + 1) + y, np.bincount(y)[y] / len(y)
     with_bin = (np.bincount(cells)[cells] - 1 + 10 * prior) / (np.bincount(bins)[bins] - 1 + 10)
     return bool(np.log(with_bin / prior).sum() > 2)

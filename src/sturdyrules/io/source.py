@@ -83,6 +83,7 @@ class Source:
     names: list[str] = field(default_factory=list)
     batches: Iterator[Rows] = field(init=False)  # at least one, though it may be empty
     notes: list[str] = field(default_factory=list)
+    is_page: bool = False  # laid out by hand, so there may be padding around the table
     named: bool = True  # False when nothing gave the columns names
     decimal: str | None = "."  # the decimal mark that the format implies
     place: str = "line"  # what `Rows.lines` counts

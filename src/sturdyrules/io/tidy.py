@@ -20,7 +20,7 @@ def whole(source: Source) -> Rows:
     """Read all rows but the empty ones."""
     cells, lines = zip(*_without_headers(source), strict=True)
     rows = Rows(pa.concat_tables(cells), np.concatenate(lines))
-    return _without_padding(source, _without_totals(source, rows.keep(~_rows_equal(rows))))
+    return _trimmed(source, rows.keep(~_rows_equal(rows))) if source.is_page else rows
 
 
 def stream(source: Source) -> Iterator[Rows]:
@@ -34,11 +34,11 @@ def stream(source: Source) -> Iterator[Rows]:
         source.names = _filled_in(source.names)
         yield held
         held = rows
-    filled = np.flatnonzero(~_rows_equal(held))
+    filled = np.flatnonzero(~_rows_equal(held)) if source.is_page else []
     if len(filled) and (padding := len(held.lines) - 1 - int(filled[-1])) > 1:
         source.notes.insert(0, f"Skipped {counted(padding, 'empty row')} below the table.")
         held = held.part(0, -padding)
-    yield held if rest else _without_padding(source, _without_totals(source, held))
+    yield _trimmed(source, held) if source.is_page and not rest else held
 
 
 def _rows_equal(rows: Rows, texts: Sequence[str] = ()) -> Flags:
@@ -77,10 +77,11 @@ def _without_totals(source: Source, rows: Rows) -> Rows:
     return rows
 
 
-def _without_padding(source: Source, rows: Rows) -> Rows:
-    """Drop the columns that have neither a name nor a value, unless the file declares them."""
+def _trimmed(source: Source, rows: Rows) -> Rows:
+    """Drop the totals, and the columns that have neither a name nor a value."""
+    rows = _without_totals(source, rows)
     columns = enumerate(zip(source.names, rows.cells.itercolumns(), strict=True))
-    kept = [j for j, (name, c) in columns if name or source.declared or not _equal(c, "").all()]
+    kept = [j for j, (name, c) in columns if name or not _equal(c, "").all()]
     source.names = _filled_in([source.names[j] for j in kept])
     return Rows(rows.cells.select(kept), rows.lines)
 
