@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice, tee
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +31,7 @@ def read_delimited(
     source: Source, text: TextIO, options: Options, expected: Collection[str]
 ) -> None:
     block = text.read(BLOCK) + text.readline()
-    lines = [line + "\n" for line in block.split("\n", 500)[:500]]
+    lines = [line + "\n" for line in block.split("\n", 200)[:200]]
     lines = lines[: max(20, 100_000 * len(lines) // sum(map(len, lines)))]  # fewer if they are long
     quoted = _QUOTED.findall("".join(lines))
     quote = "'" if quoted and all(quoted) else '"'  # an apostrophe must close each cell it opens
@@ -110,8 +110,9 @@ def _batches(
                 return
 
     while True:
-        stop = line + block.count("\n") + (not block.endswith("\n"))
-        cells = _regular(block, width, separator, quote)
+        data = np.frombuffer(block.encode(), np.uint8)
+        stop = line + int(np.count_nonzero(data[:-1] == ord("\n"))) + 1
+        cells = _regular(block, data, width, separator, quote)
         if cells and len(cells) == stop - line - block.endswith("\n\n"):
             yield Rows(cells, np.arange(len(cells)) + line)
             line = stop
@@ -121,19 +122,20 @@ def _batches(
             return
 
 
-def _regular(block: str, width: int, separator: str, quote: str) -> pa.Table | None:
+def _regular(block: str, data: Any, width: int, separator: str, quote: str) -> pa.Table | None:
     """Split a block with Arrow, or return None where the csv module might split it otherwise."""
     if width == 1 or separator == " " or not separator.isascii():
         return None
     last_line = block[block.rfind("\n", 0, -1) + 1 :]
     if quote in block and (f"{separator} {quote}" in block or last_line.count(quote) % 2):
         return None
+    types = dict.fromkeys(unnamed(width), pa.string())
     try:
         return arrow_csv.read_csv(
-            pa.py_buffer(block.encode()),
-            arrow_csv.ReadOptions(column_names=unnamed(width), block_size=BLOCK // 2),
+            pa.py_buffer(data),
+            arrow_csv.ReadOptions(column_names=list(types), block_size=BLOCK // 2),
             arrow_csv.ParseOptions(delimiter=separator, quote_char=quote),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(unnamed(width), pa.string())),
+            arrow_csv.ConvertOptions(check_utf8=False, column_types=types),
         )
     except pa.ArrowInvalid:
         return None
