@@ -1,4 +1,5 @@
 # Compare classifiers while test values go missing. Run with `snakemake --cores 8`.
+# docs/workflow.md describes the rules, and what makes a job run again.
 
 from copy import deepcopy
 
@@ -15,14 +16,22 @@ overrides = deepcopy(config)
 configfile: "config.yaml"
 
 
-study = Study({**config, **overrides})
-RESULTS = study.results
-DATASET = RESULTS + "/{dataset}"
-SPLIT = DATASET + "/seed{seed}"
+study = Study({**config, **overrides}, workflow, rules, checkpoints)
+plan, settings = study.plan, study.plan.config
+
+# Each rule's first input is `rerun_if_changed(RULE)`. Its body, `run_stage(RULE, ...)`, calls
+# sturdyrules.study.stages.RULE.run with the inputs, outputs and params that have names.
+rerun_if_changed = study.fingerprints.rerun_if_changed
+run_stage = study.run_stage
+
+RESULTS = plan.results
+LOGS = f"{RESULTS}/logs"
+DATASET = f"{RESULTS}/{{dataset}}"
+SPLIT = f"{DATASET}/seed{{seed}}"
 
 
 wildcard_constraints:
-    **study.wildcards,
+    **plan.wildcard_patterns,
 
 
 include: "workflow/rules/data.smk"
@@ -39,7 +48,7 @@ rule all:
 
 
 onstart:
-    study.start(cores=1 if workflow.non_local_exec else workflow.cores)
+    study.start()
 
 
 onsuccess:
@@ -47,4 +56,4 @@ onsuccess:
 
 
 onerror:
-    study.explain_failures()
+    study.fail()

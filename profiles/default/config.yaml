@@ -1,11 +1,12 @@
-# Found by Snakemake itself. A study is thousands of jobs of a few milliseconds each.
-force-use-threads: true # run them in one process; starting Python for each takes an hour
+# Found by Snakemake itself. A study is thousands of jobs, most of a few milliseconds.
+force-use-threads: true # hand them to the study's workers; starting Python for each takes an hour
 scheduler: greedy
 scheduler-subsample: 64
 max-jobs-per-timespan: 100000/1s
+logger: sturdyrules # a progress bar
 quiet: [rules, host]
 
-# Recipe files decide what is out of date (see docs/configuration.md), so metadata is not needed.
+# Fingerprints decide what is out of date (see docs/workflow.md), so metadata is not needed.
 rerun-triggers: mtime
 drop-metadata: true
 rerun-incomplete: true

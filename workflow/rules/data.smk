@@ -5,49 +5,90 @@
 rule download:
     """Take a bundled table, a file or a URL, and keep it as a typed table."""
     input:
-        recipe=study.recipe("download/{dataset}"),
+        rerun_if_changed("download"),
+        study.sources_from_rules,
     output:
-        table=DATASET + "/table.arrow",
-        about=DATASET + "/about.json",
+        table=f"{DATASET}/table.arrow",
+        about=f"{DATASET}/about.json",
+    log:
+        f"{LOGS}/download-{{dataset}}.log",
     priority: 9
     localrule: True
+    params:
+        study.source_checksums,
+        options=lambda wildcards: settings.datasets[wildcards["dataset"]].loading,
     run:
-        study.run(wildcards, **input, **output, check=study.check_table(wildcards.dataset))
+        run_stage("download", wildcards, input, output, params, log)
+        study.check_table(wildcards, output.table, log)
+
+
+checkpoint name_splits:
+    """To leave out one group at a time, read from the table how many splits there are."""
+    input:
+        rerun_if_changed("name_splits"),
+        table=rules.download.output.table,
+    output:
+        names=f"{DATASET}/splits.json",
+    log:
+        f"{LOGS}/name_splits-{{dataset}}.log",
+    priority: 9
+    localrule: True
+    params:
+        seeds=settings.seeds[:1],
+    run:
+        run_stage("name_splits", wildcards, input, output, params, log)
 
 
 rule split:
-    """Divide the rows, class by class, into training and test rows."""
+    """Divide the rows into training and test rows."""
     input:
-        recipe=study.recipe("split"),
+        rerun_if_changed("split"),
         table=rules.download.output.table,
     output:
-        train=SPLIT + "/train.arrow",
-        test=SPLIT + "/test.arrow",
+        train=f"{SPLIT}/train.arrow",
+        test=f"{SPLIT}/test.arrow",
+    log:
+        f"{LOGS}/split-{{dataset}}-{{seed}}.log",
+    params:
+        seed="{seed}",
+        options=lambda wildcards: settings.split_settings(wildcards.dataset),
     run:
-        study.run(wildcards, **input, **output, seed=wildcards.seed)
+        run_stage("split", wildcards, input, output, params, log)
 
 
 rule discretize:
     """Choose the bins of the numeric columns."""
     input:
-        recipe=study.recipe("discretize"),
+        rerun_if_changed("discretize"),
         train=rules.split.output.train,
         test=rules.split.output.test,
     output:
-        bins=SPLIT + "/bins.json",
+        bins=f"{SPLIT}/bins.json",
+    log:
+        f"{LOGS}/discretize-{{dataset}}-{{seed}}.log",
     priority: 1
+    params:
+        discretizer=settings.cra.discretizer,
+        n_bins=settings.cra.n_bins,
+        bins_from=settings.cra.bins_from,
     run:
-        study.run(wildcards, **input, **output)
+        run_stage("discretize", wildcards, input, output, params, log)
 
 
 rule mask:
-    """Hide values in the test rows, the same ones for every model."""
+    """Mask values in the test rows, the same ones for every model."""
     input:
-        recipe=study.recipe("mask/{mask}"),
+        rerun_if_changed("mask"),
         train=rules.split.output.train,
         test=rules.split.output.test,
     output:
-        masked=SPLIT + "/masked/{mask}_{missing}.arrow",
-    priority: 1
+        masked=f"{SPLIT}/masked/{{mask}}_{{missing}}.arrow",
+    log:
+        f"{LOGS}/mask-{{dataset}}-{{seed}}-{{mask}}-{{missing}}.log",
+    priority: 3
+    params:
+        seed="{seed}",
+        level=lambda wildcards: float(wildcards.missing),
+        options=plan.mask,
     run:
-        study.run(wildcards, **input, **output, seed=wildcards.seed, level=float(wildcards.missing))
+        run_stage("mask", wildcards, input, output, params, log)

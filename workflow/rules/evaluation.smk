@@ -1,67 +1,97 @@
 rule evaluate:
-    """Score one model on one masked copy of the test rows."""
+    """Score one model on each masked copy of the test rows, and keep its predictions."""
     input:
-        recipe=study.recipe("evaluate/{dataset}"),
-        model=study.model,
-        masked=rules.mask.output.masked,
+        rerun_if_changed("evaluate"),
+        model=plan.model,
+        timing=plan.timing,
+        train=rules.split.output.train,
+        masked=plan.masked,
     output:
-        scores=SPLIT + "/{model}/{mask}_{missing}.jsonl",
+        scores=f"{SPLIT}/{{model}}/scores.jsonl",
+        predictions=f"{SPLIT}/{{model}}/predictions.parquet",
+    log:
+        f"{LOGS}/evaluate-{{dataset}}-{{seed}}-{{model}}.log",
     priority: 5
+    params:
+        plan.method_code,
+        cell=lambda wildcards: dict(wildcards),
+        views=plan.views,
+        options=plan.pricing,
     run:
-        study.run(wildcards, **input, **output, cell=dict(wildcards))
+        run_stage("evaluate", wildcards, input, output, params, log)
 
 
 rule lose_columns:
     """Measure what a model loses when each single column is absent."""
     input:
-        recipe=study.recipe("lose_columns"),
-        model=study.model,
+        rerun_if_changed("lose_columns"),
+        model=plan.model,
         test=rules.split.output.test,
     output:
-        scores=SPLIT + "/{model}/columns.jsonl",
+        scores=f"{SPLIT}/{{model}}/columns.jsonl",
+    log:
+        f"{LOGS}/lose_columns-{{dataset}}-{{seed}}-{{model}}.log",
     priority: 5
+    params:
+        plan.method_code,
+        cell=lambda wildcards: dict(wildcards),
+        metric=lambda wildcards: settings.metric_for(wildcards.dataset),
+        options=plan.pricing,
     run:
-        study.run(wildcards, **input, **output, cell=dict(wildcards))
+        run_stage("lose_columns", wildcards, input, output, params, log)
 
 
 rule gather:
     """Put one split's scores into one file."""
     input:
-        recipe=study.recipe("gather"),
-        cells=lambda wildcards: list(study.cells(**wildcards)),
+        rerun_if_changed("gather"),
+        parts=plan.scores,
     output:
-        scores=SPLIT + "/all.jsonl",
+        scores=f"{SPLIT}/all.jsonl",
+    log:
+        f"{LOGS}/gather-{{dataset}}-{{seed}}.log",
     priority: 6
     run:
-        study.run(wildcards, **input, **output)
+        run_stage("gather", wildcards, input, output, params, log)
 
 
 rule run_slice:
     """On a cluster, do everything from `split` to `gather` for one data set and seed, as one job."""
     input:
-        recipe=study.recipe("run_slice"),
-        table=rules.download.output.table,
-        inner_recipes=lambda wildcards: study.slice_recipes(wildcards.dataset),
+        rerun_if_changed("run_slice"),
+        rules.download.output.table,
     output:
-        scores=SPLIT + "/slice.jsonl",
+        scores=f"{SPLIT}/slice.jsonl",
+    log:
+        f"{LOGS}/run_slice-{{dataset}}-{{seed}}.log",
     resources:
-        mem_mb=lambda _, input, attempt: study.memory_mb(input.size_mb, attempt),
-        runtime=lambda _, input, attempt: study.minutes(input.size_mb, attempt),
+        mem_mb=lambda _, input, attempt: plan.memory_mb(input.size_mb, attempt),
+        runtime=lambda _, input, attempt: plan.minutes(input.size_mb, attempt),
+    params:
+        plan.slice_settings,
     run:
-        study.run(wildcards, input.recipe, **output, config=study.given, cores=threads)
+        run_stage("run_slice", wildcards, input, output, params, log, **study.inner_run(threads))
 
 
 rule summarize:
     """Gather every score into tidy tables."""
     input:
-        recipe=study.recipe("summarize"),
-        scores=lambda _: study.scores(by_slice=workflow.non_local_exec),
-        about=expand(rules.download.output.about, dataset=study.config.datasets),
+        rerun_if_changed("summarize"),
+        scores=study.gathered_scores,
+        about=expand(rules.download.output.about, dataset=settings.datasets),
     output:
-        metrics=RESULTS + "/metrics.csv",
-        confusion=RESULTS + "/confusion.csv",
-        column_loss=RESULTS + "/column_loss.csv",
-        record=RESULTS + "/run.json",
+        metrics=f"{RESULTS}/metrics.csv",
+        confusion=f"{RESULTS}/confusion.csv",
+        column_loss=f"{RESULTS}/column_loss.csv",
+        recall=f"{RESULTS}/recall.csv",
+        times=f"{RESULTS}/times.csv",
+        record=f"{RESULTS}/run.json",
+    log:
+        f"{LOGS}/summarize.log",
     localrule: True
+    params:
+        config=lambda _: settings.model_dump(),
+        failures=lambda _: plan.failures,
     run:
-        study.run(wildcards, **input, **output)
+        run_stage("summarize", wildcards, input, output, params, log)
+        study.discard_final_models()

@@ -1,39 +1,46 @@
 from sturdyrules.study.home import bundled_tables
 
-PAPERS = RESULTS + "/papers"
+PAPERS = f"{RESULTS}/papers"
 PRODTU_TABLES = ["glass", "ionosphere", "iris", "wdbc", "vehicle"]
 
 
 rule mcpar_paper:
     """Redo the M-CPAR paper's iris table, beside the published figures."""
     input:
-        recipe=study.recipe("papers/mcpar"),
-        table=bundled_tables()["iris"],
+        rerun_if_changed("mcpar_paper"),
+        iris_csv=ancient(bundled_tables()["iris"]),
     output:
-        PAPERS + "/mcpar.csv",
+        out_csv=f"{PAPERS}/mcpar.csv",
+    log:
+        f"{LOGS}/mcpar_paper.log",
     run:
-        study.run(wildcards, input.recipe, step="mcpar.run", arguments=[input.table, *output])
+        run_stage("mcpar_paper", wildcards, input, output, params, log)
 
 
 rule prodtu_table:
     """Cross-validate ProDTU and its averaging baseline on one of the paper's tables."""
     input:
-        recipe=study.recipe("papers/prodtu"),
-        table=lambda wildcards: bundled_tables()[wildcards.table],
+        rerun_if_changed("prodtu_table"),
+        table_csv=lambda wildcards: ancient(str(bundled_tables()[wildcards.table])),
     output:
-        PAPERS + "/prodtu/{table}.csv",
+        out_csv=f"{PAPERS}/prodtu/{{table}}.csv",
+    log:
+        f"{LOGS}/prodtu_table-{{table}}.log",
+    params:
+        name="{table}",
     run:
-        arguments = [input.table, wildcards.table, *output]
-        study.run(wildcards, input.recipe, step="prodtu.run", arguments=arguments)
+        run_stage("prodtu_table", wildcards, input, output, params, log)
 
 
 rule prodtu_paper:
     """Redo the ProDTU paper's table, beside the published figures, and the sweep over w."""
     input:
-        recipe=study.recipe("papers/prodtu"),
-        parts=expand(rules.prodtu_table.output, table=PRODTU_TABLES),
+        rerun_if_changed("prodtu_paper"),
+        csvs=expand(rules.prodtu_table.output, table=PRODTU_TABLES),
     output:
-        PAPERS + "/prodtu.csv",
-        PAPERS + "/prodtu_sweep.csv",
+        out_table_csv=f"{PAPERS}/prodtu.csv",
+        out_sweep_csv=f"{PAPERS}/prodtu_sweep.csv",
+    log:
+        f"{LOGS}/prodtu_paper.log",
     run:
-        study.run(wildcards, input.recipe, step="prodtu.collect", arguments=[input.parts, *output])
+        run_stage("prodtu_paper", wildcards, input, output, params, log)

@@ -1,64 +1,87 @@
 rule cluster:
     """Build one hierarchy of clusters for every k up to its depth."""
     input:
-        recipe=study.recipe("cluster"),
+        rerun_if_changed("cluster"),
         train=rules.split.output.train,
         bins=rules.discretize.output.bins,
     output:
-        hierarchy=SPLIT + r"/clusters{depth,\d+}.npz",
+        hierarchy=f"{SPLIT}/clusters{{depth}}.npz",
+    log:
+        f"{LOGS}/cluster-{{dataset}}-{{seed}}-{{depth}}.log",
     priority: 2
+    params:
+        depth=lambda wildcards: int(wildcards.depth),
+        metric=settings.cra.metric,
     run:
-        study.run(wildcards, **input, **output, depth=int(wildcards.depth))
+        run_stage("cluster", wildcards, input, output, params, log)
 
 
 rule train:
     """Learn PRISM rules in each of k clusters. Each cluster's rules are one line."""
     input:
-        recipe=study.recipe("train"),
+        rerun_if_changed("train"),
         train=rules.split.output.train,
         bins=rules.discretize.output.bins,
-        hierarchy=study.hierarchy,
+        hierarchy=plan.hierarchy,
     output:
-        rule_sets=SPLIT + "/k{k}/clusters.jsonl",
+        rule_sets=f"{SPLIT}/k{{k}}/clusters.jsonl",
+    log:
+        f"{LOGS}/train-{{dataset}}-{{seed}}-{{k}}.log",
     priority: 3
+    params:
+        k=lambda wildcards: int(wildcards.k),
     run:
-        study.run(wildcards, **input, **output, k=int(wildcards.k))
+        run_stage("train", wildcards, input, output, params, log)
 
 
 rule merge:
     """Pool the clusters' rules and score each one on the whole training set."""
     input:
-        recipe=study.recipe("merge"),
+        rerun_if_changed("merge"),
         rule_sets=rules.train.output.rule_sets,
         train=rules.split.output.train,
     output:
-        model=SPLIT + "/k{k}/model.json",
-        text=SPLIT + "/k{k}/rules.txt",
+        model=f"{SPLIT}/k{{k}}/model.json",
+        text=f"{SPLIT}/k{{k}}/rules.txt",
+    log:
+        f"{LOGS}/merge-{{dataset}}-{{seed}}-{{k}}.log",
     priority: 4
     run:
-        study.run(wildcards, **input, **output)
+        run_stage("merge", wildcards, input, output, params, log)
 
 
 rule fit:
     """Fit one of our learners in a single step."""
     input:
-        recipe=study.recipe("fit/{learner}"),
+        rerun_if_changed("fit"),
         train=rules.split.output.train,
     output:
-        model=SPLIT + "/{learner}/model.json",
-        text=SPLIT + "/{learner}/rules.txt",
+        model=f"{SPLIT}/{{learner}}/model.json",
+        text=f"{SPLIT}/{{learner}}/rules.txt",
+        timing=f"{SPLIT}/{{learner}}/timing.json",
+    log:
+        f"{LOGS}/fit-{{dataset}}-{{seed}}-{{learner}}.log",
     priority: 2
+    params:
+        plan.method_code,
+        options=lambda wildcards: plan.learner(wildcards.learner),
     run:
-        study.run(wildcards, **input, **output)
+        run_stage("fit", wildcards, input, output, params, log)
 
 
 rule fit_baseline:
     """Fit a classifier that ours are compared with."""
     input:
-        recipe=study.recipe("fit_baseline/{baseline}"),
+        rerun_if_changed("fit_baseline"),
         train=rules.split.output.train,
     output:
-        model=SPLIT + "/{baseline}/baseline.pickle",
+        model=f"{SPLIT}/{{baseline}}/baseline.pickle",
+        timing=f"{SPLIT}/{{baseline}}/timing.json",
+    log:
+        f"{LOGS}/fit_baseline-{{dataset}}-{{seed}}-{{baseline}}.log",
     priority: 2
+    params:
+        plan.method_code,
+        options=lambda wildcards: plan.methods[wildcards.baseline].baseline,
     run:
-        study.run(wildcards, **input, **output)
+        run_stage("fit_baseline", wildcards, input, output, params, log)

@@ -1,40 +1,40 @@
-"""What a config asks for: the files to make, and the recipe of each stage."""
+"""What a config asks for: the files that rules take, their params, and their resources."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import product
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.registry import LEARNERS
 from sturdyrules.study.config import BASELINES, GRID, Config, Method
-from sturdyrules.study.home import PACKAGE, bundled_tables
-from sturdyrules.study.recipes import Recipe, file_checksum
+from sturdyrules.study.fingerprints import Wildcards, rule_checksum
+from sturdyrules.study.imports import code_checksum
+
+# The rules that work on one split. On a cluster, `run_slice` runs them all inside one job.
+SPLIT_RULES = (
+    *("split", "discretize", "mask", "cluster", "train", "merge", "fit", "fit_baseline"),
+    *("evaluate", "lose_columns", "gather"),
+)
+MAX_MINUTES = 4 * 60  # for a first attempt; a job that asks for more may never be started
 
 
 class Plan:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, failures: Iterable[dict[str, str]] = ()) -> None:
         self.config = config
+        self.failures = list(failures)  # the methods to leave out, each on one data set
         self.results = Path(config.results).expanduser().as_posix()
-        self.grid = any(method.name == GRID for method in config.methods)
+        self.methods = {method.name: method for method in config.methods}
         others = [method for method in config.methods if method.name != GRID]
-        self.learners = {method.name: method for method in others if method.learner}
-        self.baselines = {method.name: method for method in others if not method.learner}
-        self.recipes: dict[str, Recipe] = {}
-        self._write_recipes()
-
-    def recipe(self, name: str) -> str:
-        """Give the path of a recipe, whose name may hold wildcards."""
-        return self.recipes["summarize"].path.replace("summarize.json", f"{name}.json")
+        self.learners = [method.name for method in others if method.learner]
+        self.baselines = [method.name for method in others if not method.learner]
 
     @property
-    def wildcards(self) -> dict[str, str]:
-        """Give each wildcard's pattern."""
+    def wildcard_patterns(self) -> dict[str, str]:
         return {
             "dataset": _any_of(self.config.datasets),
             "seed": r"\d+(?:\.\d+)?",
             "k": r"\d+",
+            "depth": r"\d+",
             "learner": _any_of(self.learners),
             "baseline": _any_of(self.baselines),
             "model": r"k\d+|" + _any_of([*self.learners, *self.baselines]),
@@ -42,124 +42,113 @@ class Plan:
             "missing": r"[\d.e-]+",
         }
 
-    def folder(self, dataset: str, seed: str) -> str:
-        return f"{self.results}/{dataset}/seed{seed}"
+    def methods_for(self, dataset: str) -> list[Method]:
+        failed = {each["method"] for each in self.failures if each["dataset"] == dataset}
+        return [method for method in self.config.methods if method.name not in failed]
+
+    def method_of(self, wildcards: Wildcards) -> str | None:
+        """Name the method that a job works on, if it works on only one."""
+        name = wildcards.get("learner") or wildcards.get("baseline") or wildcards.get("model")
+        if name in self.methods:
+            return name
+        return GRID if name or wildcards.get("k") or wildcards.get("depth") else None
 
     @property
     def refitted(self) -> list[str]:
-        """List the data sets that get a final model: all, unless only baselines are run."""
-        return list(self.config.datasets) if self.grid or self.learners else []
+        """List the data sets that get a final model: those with any learner of ours."""
+        datasets = self.config.datasets
+        return [name for name in datasets if any(m.learner for m in self.methods_for(name))]
 
-    def scores(self, by_slice: bool) -> list[str]:
-        splits = product(self.config.datasets, self.config.splits)
-        return [f"{self.folder(*split)}/{'slice' if by_slice else 'all'}.jsonl" for split in splits]
+    # Files
 
-    def cells(self, dataset: str, seed: str) -> Iterator[str]:
-        """List the files of scores that one split of one data set yields."""
-        folder = self.folder(dataset, seed)
-        views = [
-            f"{name}_{level}"
-            for name, mask in self.config.masks_for(dataset).items()
-            for level in self.config.levels(mask)
-        ]
-        for method in self.config.methods:
-            if method.name == GRID:
-                yield from (f"{folder}/k{k}/{view}.jsonl" for k in self.config.k for view in views)
-            else:
-                yield from (f"{folder}/{method.name}/{view}.jsonl" for view in [*views, "columns"])
+    def folder(self, wildcards: Wildcards) -> str:
+        return f"{self.results}/{wildcards.dataset}/seed{wildcards.seed}"
 
-    def model(self, wildcards: Any) -> str:
-        file = "baseline.pickle" if wildcards.model in self.baselines else "model.json"
-        return f"{self.folder(wildcards.dataset, wildcards.seed)}/{wildcards.model}/{file}"
-
-    def hierarchy(self, wildcards: Any) -> str:
+    def hierarchy(self, wildcards: Wildcards) -> str:
         """Name the clustering that serves a k. Few depths exist, so that most k share one."""
         depth = max(16, 1 << (int(wildcards.k) - 1).bit_length())
-        return f"{self.folder(wildcards.dataset, wildcards.seed)}/clusters{depth}.npz"
+        return f"{self.folder(wildcards)}/clusters{depth}.npz"
 
-    def memory_mb(self, table_mb: float, attempt: int) -> int:
-        """Ask a cluster for room: Python itself, and the masked copies that boosting makes."""
-        return attempt * int(1500 + 50 * table_mb)
+    def model(self, wildcards: Wildcards) -> str:
+        file = "baseline.pickle" if wildcards.model in self.baselines else "model.json"
+        return f"{self.folder(wildcards)}/{wildcards.model}/{file}"
 
-    def minutes(self, table_mb: float, attempt: int) -> int:
-        n_models = len(self.learners) + len(self.baselines) + self.grid * len(self.config.k)
-        return attempt * int(10 + table_mb * n_models / 4)
+    def timing(self, wildcards: Wildcards) -> str | list[str]:
+        """Name the file of a model's fit time. The grid, which is fitted in stages, has none."""
+        in_grid = wildcards.model not in self.methods
+        return [] if in_grid else f"{self.folder(wildcards)}/{wildcards.model}/timing.json"
 
-    def slice_recipes(self, dataset: str) -> list[str]:
-        """List the recipes that the work on one split of a data set follows."""
-        others = {f"evaluate/{name}" for name in self.config.datasets if name != dataset}
-        outside = ("download", "summarize", "refit", "report", "papers")
-        return [
-            recipe.path
-            for name, recipe in self.recipes.items()
-            if recipe.stage not in outside and name not in others
-        ]
+    def masked(self, wildcards: Wildcards) -> list[str]:
+        folder, views = self.folder(wildcards), self.views(wildcards)
+        return [f"{folder}/masked/{mask}_{level}.arrow" for mask, level in views]
 
-    def _write_recipes(self) -> None:
-        config, cra, add = self.config, self.config.cra, self._add
-        for name, dataset in config.datasets.items():
-            sources = [_locate(source, name) for source in dataset.source]
-            add(f"download/{name}", dataset.loading, data=_checksums(sources))
-            # Not in the recipe: a bundled table's path changes when the project is moved.
-            self.recipes[f"download/{name}"].settings |= {"source": sources}
-            add(f"evaluate/{name}", dataset.pricing)
-        add("split", config.split.settings)
-        add("discretize", cra.model_dump(exclude={"metric"}))
-        add("cluster", {"metric": cra.metric})
-        for stage in ("train", "merge", "lose_columns", "run_slice"):
-            add(stage, {})
-        assets = sorted((PACKAGE / "study" / "report").rglob("*.*"))
-        assets = [path for path in assets if path.suffix in (".html", ".css", ".toml")]
-        add("report", {}, data=[file_checksum(path) for path in assets])
-        for name, mask in config.masks.items():
-            add(f"mask/{name}", mask.model_dump(exclude={"shares", "datasets"}))
-        methods = {m.name: self._learner(m) for m in config.methods if m.learner}
-        for name in self.learners:
-            add(f"fit/{name}", methods[name], _modules([methods[name]]))
-        for name, method in self.baselines.items():
-            path = BASELINES.get(method.use, method.use)
-            settings = {"estimator": path, "settings": method.settings, "impute": method.impute}
-            add(f"fit_baseline/{name}", settings, [path.rpartition(".")[0]])
-        add("refit", {"methods": methods}, _modules(methods.values()))
-        add("gather", {}, data=config.model_dump(include={"methods", "k", "missing", "masks"}))
-        add("summarize", {"config": config.model_dump()})
-        for paper in ("mcpar", "prodtu"):
-            add(f"papers/{paper}", {}, [f"sturdyrules.study.papers.{paper}"])
+    def scores(self, wildcards: Wildcards) -> list[str]:
+        """List the files of scores that one split yields."""
+        names = []
+        for method in self.methods_for(wildcards.dataset):
+            if method.name == GRID:
+                names += [f"k{k}/scores" for k in self.config.k]
+            else:
+                names += [f"{method.name}/scores", f"{method.name}/columns"]
+        return [f"{self.folder(wildcards)}/{name}.jsonl" for name in names]
 
-    def _add(
-        self, name: str, settings: dict[str, Any], modules: Iterable[str] = (), data: Any = None
-    ) -> None:
-        self.recipes[name] = Recipe(Path(self.results), name, settings, modules, data)
+    # Params
 
-    def _learner(self, method: Method) -> dict[str, Any]:
+    def views(self, wildcards: Wildcards) -> list[tuple[str, float]]:
+        """List the masks and levels under which a data set's test rows are scored."""
+        masks = self.config.masks_for(wildcards.dataset).items()
+        return [(name, level) for name, mask in masks for level in self.config.levels(mask)]
+
+    def mask(self, wildcards: Wildcards) -> dict[str, Any]:
+        return self.config.masks[wildcards.mask].model_dump(exclude={"shares", "datasets"})
+
+    def pricing(self, wildcards: Wildcards) -> dict[str, Any]:
+        return self.config.datasets[wildcards.dataset].pricing
+
+    def learner(self, name: str) -> dict[str, Any]:
         """Describe a learner. PRISM and CRA follow the grid's settings, to be comparable."""
+        method = self.methods[name]
         shared = {"prism": {"discretizer", "n_bins"}, "cra": {"discretizer", "n_bins", "metric"}}
         inherited = self.config.cra.model_dump(include=shared.get(str(method.learner), set()))
         return {"learner": method.learner, "settings": inherited | method.settings}
 
+    def final_methods(self, _: Wildcards) -> dict[str, Any]:
+        return {name: self.learner(name) for name, m in self.methods.items() if m.learner}
 
-def _modules(methods: Iterable[dict[str, Any]]) -> list[str]:
-    return [f"sturdyrules.{LEARNERS[m['learner']].estimator.rpartition('.')[0]}" for m in methods]
+    def method_code(self, wildcards: Wildcards) -> str:
+        """Return a checksum of the code of a job's method, which its stage imports by name."""
+        name = str(self.method_of(wildcards))
+        return code_checksum(_module(self.methods.get(name) or Method(name=GRID)))
+
+    def learners_code(self, _: Wildcards) -> str:
+        return code_checksum(*(_module(m) for m in self.config.methods if m.learner))
+
+    def slice_settings(self, wildcards: Wildcards) -> list[Any]:
+        """Describe all that the work on one split depends on, besides its table."""
+        stages = [f"sturdyrules.study.stages.{rule}" for rule in SPLIT_RULES]
+        return [
+            self.config.model_dump(exclude={"datasets", "seeds", "results"}),
+            self.config.datasets[wildcards.dataset].model_dump(),
+            code_checksum(*stages, *map(_module, self.config.methods), __name__),
+            rule_checksum(*SPLIT_RULES),
+        ]
+
+    # Resources on a cluster. A second attempt asks for twice as much.
+
+    def memory_mb(self, table_mb: float, attempt: int) -> int:
+        """Ask for room for Python itself, and for the masked copies that boosting makes."""
+        return attempt * int(1500 + 50 * table_mb)
+
+    def minutes(self, table_mb: float, attempt: int) -> int:
+        n_models = sum(len(self.config.k) if name == GRID else 1 for name in self.methods)
+        return attempt * min(int(10 + table_mb * n_models / 4), MAX_MINUTES)
+
+
+def _module(method: Method) -> str:
+    if method.learner:
+        return f"sturdyrules.{LEARNERS[method.learner].estimator}".rpartition(".")[0]
+    return BASELINES.get(method.use, method.use).rpartition(".")[0]
 
 
 def _any_of(names: Iterable[str]) -> str:
     return "|".join(map(re.escape, names)) or "(?!)"
-
-
-def _locate(source: str, dataset: str) -> str:
-    """Turn a bundled name into its path, and make sure that a local file is there."""
-    bundled = bundled_tables()
-    if "://" in source:
-        return source
-    if (path := Path(source).expanduser()).is_file():
-        return str(path)
-    if source in bundled:
-        return str(bundled[source])
-    hint = "" if path.suffix else f", nor a bundled table. {did_you_mean(source, bundled)}"
-    raise InputError(f'data set "{dataset}": there is no file "{source}"{hint}')
-
-
-def _checksums(sources: list[str]) -> list[str]:
-    files = [Path(source) for source in sources if "://" not in source]
-    files += [path.with_suffix(".names") for path in files]
-    return [file_checksum(path) for path in files if path.is_file()]

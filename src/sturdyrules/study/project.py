@@ -29,18 +29,21 @@ rule study:
 
 def run_study(
     data: Path | None,
-    target: str | None,
+    dataset: dict[str, Any],
     directory: Path,
     cores: int | None,
-    reading: dict[str, Any],
+    keep_going: bool = False,
 ) -> int:
-    """Run the study in a folder: on one table if given, else by its config, else the default."""
+    """Run the study in a folder: on one table if given, else by its config, else the default.
+
+    `dataset` is the table's entry in a config, without its source.
+    """
     configured = (directory / "config.yaml").is_file()
-    command = snakemake_command(cores or "all")
+    command = snakemake_command(cores or "all") + ["--keep-going"] * keep_going
     with TemporaryDirectory() as scratch:
         if data is not None:
             settings = Path(scratch, "config.json")
-            write_text(settings, json.dumps(_config_for(data, target, reading, configured)))
+            write_text(settings, json.dumps(_config_for(data, dataset, configured)))
             command += ["--configfile", str(settings)]
         elif not configured:
             command += ["--configfile", str(HOME / "config.yaml")]
@@ -61,9 +64,7 @@ def init_project(directory: Path) -> list[Path]:
     return list(files)
 
 
-def _config_for(
-    data: Path, target: str | None, reading: dict[str, Any], configured: bool
-) -> dict[str, Any]:
+def _config_for(data: Path, dataset: dict[str, Any], configured: bool) -> dict[str, Any]:
     """Describe one table. Unless the user chose the grid, cut it to what the table allows."""
     from sturdyrules.study.checks import distinct_training_rows  # slow; `init` does without
     from sturdyrules.study.stages.download import load
@@ -71,12 +72,13 @@ def _config_for(
     name = re.sub(r"[^\w .-]+", "_", data.name.removesuffix(".gz").rpartition(".")[0] or data.name)
     name = name[:50].strip(" .-") or "data"
     name += "-data" if re.fullmatch(RESERVED, name, re.IGNORECASE) else ""
-    dataset = {"source": str(data.resolve()), "target": target, **reading}
-    given: dict[str, Any] = {"datasets": {name: dataset}}
+    given: dict[str, Any] = {"datasets": {name: {"source": str(data.resolve()), **dataset}}}
     config = parse_config(given)
-    examples, _ = load(**config.datasets[name].loading)
+    sample, _ = load(**config.datasets[name].loading)
     if not configured:
-        distinct = distinct_training_rows(config, examples)
+        distinct = distinct_training_rows(config, name, sample)
         given["k"] = [k for k in config.k if k <= distinct]
-        given["missing"] = [count for count in config.missing if count < len(examples.values)]
+        given["missing"] = [
+            count for count in config.missing if count < len(sample.examples.values)
+        ]
     return given

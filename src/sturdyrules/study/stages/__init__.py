@@ -1,1 +1,1 @@
-"""One module for each workflow rule. `run` takes the rule's files and its recipe's settings."""
+"""One module for each workflow rule. Its `run` takes the rule's named files and params."""

@@ -4,35 +4,21 @@ Most steps take milliseconds, far less than starting Python. So the job runs the
 again, for its own files only, where steps share a process.
 """
 
-import json
-import os
-import subprocess
-import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from sturdyrules.errors import InputError
 from sturdyrules.files import write_bytes
-from sturdyrules.study.home import snakemake_command
+from sturdyrules.study.nested import run_nested
+from sturdyrules.study.plan import SPLIT_RULES
 
-INSIDE = "STURDYRULES_SLICE"  # set for the inner run, whose parent holds the lock
 
-
-def run(scores: str, config: dict[str, Any], cores: int) -> None:
-    target = Path(scores).with_name("all.jsonl")
-    with TemporaryDirectory() as scratch:
-        settings = f"{scratch}/config.json"
-        Path(settings).write_text(json.dumps(config))
-        command = [*snakemake_command(cores), "--replace-workflow-config", "--configfile", settings]
-        done = subprocess.run(
-            [*command, "--", str(target)],
-            env=os.environ | {INSIDE: "1", "SNAKEMAKE_PROFILE": "none"},
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-    sys.stderr.write(done.stderr)
+def run(scores: str, config: dict[str, Any], cores: int, keep_going: bool) -> list[Path]:
+    gathered = Path(scores).with_name("all.jsonl")
+    options = ["--keep-going"] * keep_going + ["--allowed-rules", *SPLIT_RULES]
+    done = run_nested(config, cores, [*options, "--", str(gathered)])
+    print(done.stderr)
     if done.returncode:
-        causes = [line for line in done.stderr.splitlines() if line.startswith("error: ")]
-        raise InputError(causes[0][7:] if causes else f"exit code {done.returncode}")
-    write_bytes(scores, target.read_bytes())
+        raise InputError("one of its steps failed")
+    write_bytes(scores, gathered.read_bytes())
+    return [gathered]

@@ -1,0 +1,5 @@
+"""Redo the ProDTU paper's table from the scores on each data set."""
+
+from sturdyrules.study.papers import prodtu
+
+run = prodtu.collect
