@@ -4,7 +4,7 @@ from projects import Project
 
 @pytest.fixture(scope="session")
 def first_run(tmp_path_factory):
-    project = Project.create(tmp_path_factory.mktemp("first run"))
+    project = Project.create(tmp_path_factory.mktemp("first") / "the project")
     project.output = project.run()
     return project
 

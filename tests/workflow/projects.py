@@ -1,13 +1,19 @@
 """A copy of the repository to run real Snakemake in, and to edit."""
 
+import multiprocessing
+import multiprocessing.forkserver
 import os
 import re
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
+from unittest import mock
+from uuid import uuid4
 
 import pandas as pd
+import warm
 import yaml
 
 ROOT = Path(__file__).parents[2]
@@ -21,14 +27,45 @@ SMALL = {
 METRICS = "results/metrics.csv"
 
 
+@cache
+def fork_server():
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["warm"])
+    path = os.pathsep.join([str(Path(__file__).parent), str(ROOT / "src")])
+    with mock.patch.dict(os.environ, PYTHONPATH=path, OMP_NUM_THREADS="1"):
+        multiprocessing.forkserver.ensure_running()
+    return context
+
+
+class Run:
+    """Snakemake, under way in a process of its own."""
+
+    def __init__(self, project, arguments, prepare):
+        self._output = project.folder.parent / f"{uuid4().hex}.out"
+        self._output.touch()
+        where = (project.folder, project.environment, self._output)
+        self.process = fork_server().Process(
+            target=warm.snakemake, args=(arguments, *where, prepare)
+        )
+        self.process.start()
+
+    def wait(self):
+        self.process.join()
+        return self._output.read_text()
+
+
 class Project:
     def __init__(self, folder):
         self.folder = folder
+        self.environment = {
+            "PYTHONPATH": os.pathsep.join([str(folder / "src"), str(folder)]),
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+        }
 
     @classmethod
     def create(cls, folder):
         # copytree keeps times, and with them numba's compiled kernels.
-        for name in ("src", "workflow", "profiles", "scripts", "data"):
+        for name in ("src", "workflow", "profiles", "data"):
             shutil.copytree(ROOT / name, folder / name)
         shutil.copy(ROOT / "Snakefile", folder)
         shutil.copy(ROOT / "data/iris.csv", folder / "flowers.csv")
@@ -39,37 +76,47 @@ class Project:
         return Project(shutil.copytree(self.folder, folder))
 
     def clear(self):
-        shutil.rmtree(self.folder / "results")
-        shutil.rmtree(self.folder / ".snakemake")
+        for name in ("results", ".snakemake"):
+            shutil.rmtree(self.folder / name, ignore_errors=True)
 
     def configure(self, **changes):
         config = yaml.safe_load((self.folder / "config.yaml").read_text()) | changes
         (self.folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
-    def append(self, name, text="# edited\n"):
+    def write(self, name, text):
         path = self.folder / name
-        path.write_text(path.read_text() + text)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
 
-    def start(self, *arguments, cores=2, **options):
-        environment = {
-            "PYTHONPATH": os.pathsep.join([str(self.folder / "src"), str(self.folder)]),
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
-        }
-        return subprocess.Popen(
-            [sys.executable, "-m", "snakemake", "--cores", str(cores), *arguments],
+    def append(self, name, text="# edited\n"):
+        self.write(name, (self.folder / name).read_text() + text)
+
+    def replace(self, name, old, new):
+        text = (self.folder / name).read_text()
+        assert text.count(old) == 1
+        self.write(name, text.replace(old, new))
+
+    def start(self, *arguments, cores=1, prepare=None):
+        return Run(self, ["--cores", str(cores), *arguments], prepare)
+
+    def run(self, *arguments, fails=False, **options):
+        run = self.start(*arguments, **options)
+        output = run.wait()
+        assert (run.process.exitcode != 0) == fails, output
+        return output
+
+    def run_command(self, *arguments, fails=False):
+        """Run the real `snakemake` command, with all of its start-up."""
+        done = subprocess.run(
+            [sys.executable, "-m", "snakemake", *arguments],
             cwd=self.folder,
-            env=os.environ | environment,
+            env=os.environ | self.environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            **options,
         )
-
-    def run(self, *arguments, fails=False, **options):
-        process = self.start(*arguments, **options)
-        output, _ = process.communicate()
-        assert (process.returncode != 0) == fails, output
-        return output
+        assert (done.returncode != 0) == fails, done.stdout
+        return done.stdout
 
     def metrics(self):
         return pd.read_csv(self.folder / METRICS)

@@ -1,15 +1,20 @@
 """A run that is cut short resumes with the same command, and gives the same results."""
 
+import json
+import os
 import resource
 import signal
 import time
+from functools import partial
 
 import pytest
 from projects import METRICS
 
+from sturdyrules.files import SCRATCH_PREFIX
+
 # A classifier that can be made to wait, so that a signal surely arrives in mid-run.
 SLOW = """
-import pathlib, time
+import os, pathlib, time
 from sklearn.dummy import DummyClassifier
 
 class Waits(DummyClassifier):
@@ -22,6 +27,10 @@ class Waits(DummyClassifier):
 class Breaks(DummyClassifier):
     def fit(self, X, y):
         raise RuntimeError("the sensor is on fire")
+
+class Crashes(DummyClassifier):
+    def fit(self, X, y):
+        os._exit(9)
 """
 
 
@@ -31,24 +40,22 @@ def add_method(project, name):
     project.configure(methods=methods)
 
 
-def start_and_hold(project):
+def start_and_hold(project, cores=1):
     add_method(project, "Waits")
     (project.folder / "hold").touch()
-    process = project.start(
-        METRICS, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
+    run = project.start(METRICS, cores=cores)
     while not (project.folder / "reached").exists():
-        assert process.poll() is None, process.stdout.read()
+        assert run.process.is_alive(), run.wait()
         time.sleep(0.02)
-    return process
+    return run
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_resumes_after_a_signal(first_run, fresh, stop):
-    process = start_and_hold(fresh)
-    process.send_signal(stop)
+    run = start_and_hold(fresh, cores=2)
+    os.kill(run.process.pid, stop)
     (fresh.folder / "hold").unlink()
-    process.communicate()
+    run.wait()
     assert not (fresh.folder / METRICS).exists()
     fresh.run(METRICS)
     assert fresh.read().startswith(first_run.read())
@@ -56,31 +63,45 @@ def test_resumes_after_a_signal(first_run, fresh, stop):
 
 
 def test_a_second_run_in_the_same_folder_is_refused(fresh):
-    process = start_and_hold(fresh)
+    run = start_and_hold(fresh)
     try:
         assert "another run is writing to results" in fresh.run(METRICS, fails=True)
     finally:
         (fresh.folder / "hold").unlink()
-        output, _ = process.communicate()
-    assert process.returncode == 0, output
+        output = run.wait()
+    assert run.process.exitcode == 0, output
 
 
 def test_resumes_after_writes_fail(first_run, fresh):
-    def limit_file_size():  # as on a full disk, a write stops part of the way
-        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
-
+    # As on a full disk, a write stops part of the way.
+    limit_file_size = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (6000, 6000))
     fresh.run("results/flowers/table.arrow")
-    output = fresh.run(METRICS, fails=True, preexec_fn=limit_file_size)
+    output = fresh.run(METRICS, fails=True, prepare=limit_file_size)
     assert "File too large" in output
     fresh.run(METRICS)
     assert fresh.read() == first_run.read()
-    assert not list(fresh.folder.glob("results/**/*.part*"))
+    assert not list(fresh.folder.glob(f"results/**/{SCRATCH_PREFIX}*"))
 
 
 def test_a_failing_job_names_the_data_set_and_the_cause_and_has_a_log(finished):
     add_method(finished, "Breaks")
     output = finished.run(fails=True)
     assert 'failed for dataset "flowers"' in output
-    assert "RuntimeError: the sensor is on fire" in output
+    assert output.count("RuntimeError: the sensor is on fire") == 1
     assert "Traceback" not in output
+    assert 'File "' not in output
     assert b"Traceback" in finished.read("results/logs/fit_baseline-flowers-0-x.log")
+
+
+def test_keep_going_leaves_a_report_that_names_a_method_that_crashed(first_run, finished):
+    add_method(finished, "Crashes")
+    assert "its process crashed" in finished.run("--keep-going", cores=2, fails=True)
+    assert finished.read() == first_run.read()
+    (failure,) = json.loads(finished.read("results/run.json"))["failures"]
+    assert (failure["dataset"], failure["method"]) == ("flowers", "x")
+    assert b"its process crashed" in finished.read("results/report.html")
+
+    add_method(finished, "Waits")
+    finished.run(METRICS)
+    assert "x" in set(finished.metrics()["method"])
+    assert not json.loads(finished.read("results/run.json"))["failures"]

@@ -5,25 +5,26 @@ from projects import jobs
 from test_faults import add_method
 
 pytestmark = pytest.mark.slurm
-SLURM = ["--workflow-profile", "slurm"]
+SLURM = ["--workflow-profile", "slurm", "--slurm-init-seconds-before-status-checks", "2"]
 
 
 def test_slurm_gives_the_local_results_in_one_job_a_split(first_run, fresh):
-    ran = jobs(fresh.run(*SLURM))
+    ran = jobs(fresh.run_command(*SLURM))
     assert ran == {"download": 1, "run_slice": 1, "summarize": 1, "refit": 1, "report": 1}
     assert fresh.read() == first_run.read()
-    assert jobs(fresh.run(*SLURM)) == jobs(fresh.run()) == {}
+    assert jobs(fresh.run_command(*SLURM)) == jobs(fresh.run()) == {}
 
     model = fresh.folder / "results/flowers/seed0/k3/model.json"
     trained = model.stat().st_mtime_ns
     fresh.configure(missing=[0, 1, 2])
-    fresh.run(*SLURM)
+    fresh.run_command(*SLURM)
     assert set(fresh.metrics()["missing"]) == {0, 1, 2}
     assert model.stat().st_mtime_ns == trained
 
 
 def test_a_failing_cluster_job_is_reported(fresh):
     add_method(fresh, "Breaks")
-    output = fresh.run(*SLURM, "--retries", "0", fails=True)
+    output = fresh.run_command(*SLURM, "--retries", "0", "--keep-going", fails=True)
     assert 'failed for dataset "flowers"' in output
     assert "the sensor is on fire" in output
+    assert b"the sensor is on fire" in fresh.read("results/report.html")

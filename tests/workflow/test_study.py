@@ -34,9 +34,8 @@ def test_the_stages_give_the_estimators_rules(first_run):
     assert len((split / "k3/clusters.jsonl").read_text().splitlines()) == 3
 
 
-@pytest.mark.parametrize("cores", [1, 8])
-def test_results_do_not_depend_on_the_cores(first_run, fresh, cores):
-    fresh.run(METRICS, cores=cores)
+def test_results_do_not_depend_on_the_cores_or_on_worker_processes(first_run, fresh):
+    fresh.run_command(METRICS, "--cores", "8")
     assert fresh.read() == first_run.read()
 
 
@@ -90,32 +89,40 @@ def test_the_command_line_replaces_keys_rather_than_merging_them(finished):
     ]
 
 
-def test_another_workflow_can_use_ours_as_a_module(first_run, fresh):
-    (fresh.folder / "config.yaml").write_text("theirs: 1")
-    (fresh.folder / "Theirs").write_text(f"""
+def test_another_workflow_can_use_ours_as_a_module_on_a_table_that_it_makes(first_run, fresh):
+    fresh.write("config.yaml", "theirs: 1")
+    (fresh.folder / "flowers.csv").rename(fresh.folder / "raw.csv")
+    fresh.write(
+        "Theirs",
+        f"""
 from sturdyrules.study.home import SNAKEFILE
 configfile: "config.yaml"
 module study:
     snakefile: SNAKEFILE
     config: {SMALL | {"results": "inner"}}
 use rule * from study as study_*
+rule clean:
+    input: "raw.csv"
+    output: "flowers.csv"
+    shell: "cp {{input}} {{output}}"
 rule count:
     input: "inner/metrics.csv"
     output: "count.txt"
     shell: "wc -l < {{input}} > {{output}}"
-""")
-    command = [
-        "count",
-        "--snakefile",
-        "Theirs",
-        "--workflow-profile",
-        "none",
-        "--force-use-threads",
-    ]
+""",
+    )
+    command = ["count", "-s", "Theirs", "--workflow-profile", "none", "--force-use-threads"]
     fresh.run(*command)
     assert fresh.read("inner/metrics.csv") == first_run.read()
     assert int(fresh.read("count.txt")) == 15
     assert jobs(fresh.run(*command)) == {}
+
+    fresh.write("inner/flowers/seed0/prism/scores.jsonl", "")
+    assert jobs(fresh.run(*command))["study_evaluate"] == 1
+    assert fresh.read("inner/metrics.csv") == first_run.read()
+    fresh.append("raw.csv", "5.0,3.1,1.4,0.2,Iris-setosa\n" * 9)
+    fresh.run(*command)
+    assert fresh.metrics()["n_test"].min() > first_run.metrics()["n_test"].max()
 
 
 def test_the_final_model_reads_gaps_as_the_study_did(fresh, capsys):
@@ -130,10 +137,44 @@ def test_the_final_model_reads_gaps_as_the_study_did(fresh, capsys):
     assert marked == empty != large
 
 
-def test_worker_processes_change_no_result(fresh):
-    fresh.configure(methods=["tree", "prism"], seeds=list(range(8)))
-    fresh.run(METRICS, cores=1)
-    alone = fresh.read()
-    fresh.clear()
-    fresh.run(METRICS, cores=8)
-    assert fresh.read() == alone
+def test_groups_left_out_in_turn_times_fixed_tests_training_masks_and_sweeps(fresh):
+    flowers = pd.read_csv(fresh.folder / "flowers.csv")
+    sites = flowers.assign(site=[f"site {i % 3}" for i in range(150)])
+    fresh.write("sites.csv", sites.to_csv(index=False))
+    fresh.write("days.csv", flowers.assign(day=flowers.index % 50).to_csv(index=False))
+    fresh.write("later.csv", flowers[::15].to_csv(index=False))
+    by_site = {"group": "site", "split": {"scheme": "leave_one_group_out"}}
+    fresh.configure(
+        datasets={
+            "sites": {"source": "sites.csv", "target": "class", **by_site},
+            "days": {"source": "days.csv", "target": "class", "time": "day"},
+            "fixed": {"source": "flowers.csv", "test": "later.csv"},
+        },
+        methods=[{"name": "prism", "sweep": {"n_bins": [2, 3]}}],
+        training_mask={"kind": "cells", "level": 0.2},
+        missing=[0],
+        seeds=[0, 1],
+    )
+
+    def test_rows():
+        fresh.run(METRICS)
+        assert set(fresh.metrics()["method"]) == {"prism-2", "prism-3"}
+        scores = fresh.metrics().query("method == 'prism-2'")
+        return scores.groupby("dataset")["n_test"].agg(list).to_dict()
+
+    assert test_rows() == {"sites": [50, 50, 50], "days": [30], "fixed": [10]}
+    assert pd.read_feather(fresh.folder / "results/fixed/seed0/train.arrow").isna().any(axis=None)
+    assert jobs(fresh.run(METRICS)) == {}
+
+    fresh.write("sites.csv", sites.replace("site 2", "site 1").to_csv(index=False))
+    fresh.write("later.csv", flowers[::10].to_csv(index=False))
+    assert test_rows() == {"sites": [50, 100], "days": [30], "fixed": [15]}
+
+
+def test_snakemakes_lint_finds_nothing(finished):
+    assert "Congratulations" in finished.run("--lint")
+
+
+def test_snakemakes_own_report_can_be_made(finished):
+    finished.run("--report", "provenance.html")
+    assert b"Pool the clusters" in finished.read("provenance.html")

@@ -90,7 +90,7 @@ rule summarize:
         f"{LOGS}/summarize.log",
     localrule: True
     params:
-        config=lambda _: settings.model_dump(),
+        config=lambda _: study.given,
         failures=lambda _: plan.failures,
     run:
         run_stage("summarize", wildcards, input, output, params, log)

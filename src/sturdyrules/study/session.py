@@ -1,7 +1,7 @@
 """One run of the workflow: running each job's stage, and what happens before and after them."""
 
 import json
-import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,6 +27,7 @@ class Study:
 
     def __init__(self, config: Mapping[str, Any], workflow: Any, rules: Any, checkpoints: Any):
         collect_garbage_seldom()
+        sys.path.append(str(Path.cwd()))  # where a user's own classifiers are
         self._workflow, self._checkpoints = workflow, checkpoints
         self._nested = nested.instructions()
         self.given, failures, name = self._nested or (dict(config), (), "")

@@ -1,0 +1,37 @@
+"""What the fork server loads once, so that each run of Snakemake in these tests need not."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+
+LIBRARIES = [
+    *["snakemake.cli", "matplotlib.figure", "matplotlib.backends.backend_svg", "scipy.stats"],
+    *["sklearn.ensemble", "sklearn.impute", "sklearn.compose", "pyarrow.parquet", "numba"],
+]
+
+
+def load_libraries():
+    for name in LIBRARIES:
+        import_module(name)
+    sys.modules["numba"].njit(lambda x: x + 1)(1)  # numba sets itself up at its first compilation
+
+
+def snakemake(arguments, folder, environment, output, prepare):
+    """Act as the `snakemake` command. None of our modules is loaded yet, so edits take effect."""
+    assert "sturdyrules" not in sys.modules
+    os.chdir(folder)
+    os.environ.update(environment)
+    sys.path[:0] = environment["PYTHONPATH"].split(os.pathsep)
+    sys.argv = ["snakemake", *arguments]
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    file = os.open(output, os.O_WRONLY | os.O_APPEND)
+    os.dup2(file, 1)
+    os.dup2(file, 2)
+    if prepare:
+        prepare()
+    sys.modules["snakemake.cli"].main(arguments)
+
+
+if "pytest" not in sys.modules:
+    load_libraries()
