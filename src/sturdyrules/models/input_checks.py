@@ -12,6 +12,7 @@ from sturdyrules.tables.table import Table
 from sturdyrules.tables.tally import InputTally
 
 MAX_NAMED = 10
+_OFTEN_MISSING = frozenset({"None", "null", *DEFAULT_MISSING})
 
 
 def check_scales(table: Table, summaries: Mapping[str, ColumnSummary], tally: InputTally) -> None:
@@ -59,12 +60,11 @@ def missing_warnings(
             f"{name}: categories not seen in training, such as {tally.examples[name][:60]!r}, "
             f"count as missing in {n_cells:,} of {tally.n_rows:,} rows."
         )
-    for name in (+tally.blank).keys() & summaries.keys():
+    for name in (name for name, n_blank in tally.blank.items() if n_blank and name in summaries):
         known = schema.columns[schema.position_of[name]].code_of
-        word = next((word for word in ("None", *DEFAULT_MISSING) if word in known), None)
-        if word and not summaries[name].missing:
+        if not summaries[name].missing and (words := _OFTEN_MISSING.intersection(known)):
             found.append(
-                f'{name} has blanks, which it had not in training. It has the category "{word}", '
+                f'{name} has blanks, unlike in training. It has the category "{min(words)}", '
                 "which some readers, such as pandas.read_csv, turn into a blank."
             )
     return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from typing import cast
 
 import pandas as pd
 
@@ -21,12 +22,14 @@ def align(frame: pd.DataFrame, schema: Schema, used: Collection[int]) -> list[in
                 f"the data has {len(labels)} columns; the model, {len(schema.columns)}"
             )
         return list(used)
-    if len(labels) > WIDE > 4 * len(used) > 0 and all(
-        j < len(labels) and labels[j] == schema.columns[j].name for j in used
-    ):
-        return list(used)
+    if len(labels) > WIDE > 4 * len(used) > 0:
+        names = [schema.columns[position].name for position in used]
+        if all(j < len(labels) and labels[j] == name for j, name in zip(used, names, strict=True)):
+            return list(used)
+        if all(name in labels for name in names) and labels.is_unique:
+            return [cast(int, labels.get_loc(name)) for name in names]
     located = locate_columns(labels.tolist(), schema)
-    return [located.get(position) for position in used]
+    return list(map(located.get, used))
 
 
 def has_names(frame: pd.DataFrame) -> bool:

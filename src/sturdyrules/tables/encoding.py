@@ -14,13 +14,19 @@ from sturdyrules.arrays import Floats
 from sturdyrules.errors import InputError
 from sturdyrules.tables.alignment import align
 from sturdyrules.tables.names import as_text
-from sturdyrules.tables.numbers import parse_numbers, shortest_decimals, unit_key
+from sturdyrules.tables.numbers import (
+    is_rounded_float32,
+    parse_numbers,
+    shortest_decimals,
+    unit_key,
+)
 from sturdyrules.tables.schema import Column, ReadSpec, Schema
 from sturdyrules.tables.spellings import BLANK, UNSEEN, value_of
 from sturdyrules.tables.table import Table
 from sturdyrules.tables.tally import InputTally
 
 Sources = Sequence[int | None]  # for each column of a schema, its place in a frame
+_REALS = (float, int, np.integer)
 
 
 def encode(
@@ -34,29 +40,11 @@ def encode(
     tally = InputTally() if tally is None else tally
     tally.n_rows += len(frame)
     tally.units |= ReadSpec.of(frame.attrs).units
-    values = np.empty((len(schema.columns), len(frame)))
-    not_blank = np.zeros(values.shape, bool)
-    row = only_row(frame, sources)
-    for position, (column, source) in enumerate(zip(schema.columns, sources, strict=True)):
-        if source is None:
-            values[position], not_blank[position] = np.nan, True
-        elif row and (value := _plain_cell(row[source], column, schema)) is not None:
-            values[position] = value
-            if math.isnan(value):
-                tally.blank[column.name] += 1
-        else:
-            cells = frame.iloc[:, source]
-            if column.numeric:
-                values[position] = _numbers(cells, column, schema, tally)
-            else:
-                codes = _categories(cells, column, schema, tally)
-                values[position], not_blank[position] = codes, codes == UNSEEN
-                values[position, codes < 0] = np.nan
-            tally.blank[column.name] += int(
-                np.count_nonzero(np.isnan(values[position])) - np.count_nonzero(not_blank[position])
-            )
+    table = _encode_row(frame, schema, sources, tally) if len(frame) == 1 else None
+    if table is None:
+        table = _encode_columns(frame, schema, sources, tally)
     _check_units(schema, sources, tally)
-    return Table(schema, values, not_blank=not_blank if not_blank.any() else None)
+    return table
 
 
 def factorize(cells: "pd.Series[Any]") -> tuple[Any, list[str]]:
@@ -88,19 +76,59 @@ def only_row(frame: pd.DataFrame, sources: Sources) -> Any:
     return frame.to_numpy(dtype=object)[0].tolist()
 
 
-def _plain_cell(cell: Any, column: Column, schema: Schema) -> float | None:
-    """Encode one cell, or return None if it needs more than a look-up."""
-    spellings = schema.spellings(column.name)
-    if cell is None or cell is pd.NA or (isinstance(cell, float) and math.isnan(cell)):
-        return math.nan
-    if not column.numeric:
-        code = spellings.code(str(cell)) if isinstance(cell, str | int) else UNSEEN
-        return None if code == UNSEEN else math.nan if code == BLANK else code
-    if not isinstance(cell, float | int | np.integer) or not abs(cell := float(cell)) < 1e38:
-        return None
-    if cell % 1 and float(np.float32(cell)) == cell and cell * 8 % 1:  # perhaps from a float32
-        return None
-    return math.nan if cell in spellings.missing_numbers else cell
+def _encode_row(
+    frame: pd.DataFrame, schema: Schema, sources: Sources, tally: InputTally
+) -> Table | None:
+    """Encode a single row by look-ups, or return None if some cell needs more."""
+    row, encoded = only_row(frame, sources), []
+    for column, source in zip(schema.columns, sources, strict=True):
+        cell = math.nan if source is None else row[source]
+        if cell is None or cell is pd.NA:
+            cell = math.nan
+        elif column.categories is None:
+            if not isinstance(cell, _REALS) or abs(cell) > 1e38:
+                return None
+        elif isinstance(cell, str | int):
+            if (code := schema.spellings(column.name).code(str(cell))) == UNSEEN:
+                return None
+            cell = math.nan if code == BLANK else code
+        elif not (isinstance(cell, float) and math.isnan(cell)):
+            return None
+        encoded.append(cell)
+    values = np.array(encoded, np.float64)
+    if rounded := np.flatnonzero(is_rounded_float32(values)).tolist():
+        dtypes = frame.dtypes.tolist()
+        kept = [
+            j for j in rounded if schema.columns[j].float32 or is_float32(dtypes[sources[j] or 0])
+        ]
+        values[kept] = shortest_decimals(values[kept])
+    for position, codes in schema.numeric_codes:
+        if values[position] in codes:
+            values[position] = np.nan
+    blank = [j for j in np.flatnonzero(np.isnan(values)).tolist() if sources[j] is not None]
+    tally.blank.update(schema.columns[j].name for j in blank)
+    absent = np.array([[source is None] for source in sources]) if None in sources else None
+    return Table(schema, values[:, None], not_blank=absent)
+
+
+def _encode_columns(
+    frame: pd.DataFrame, schema: Schema, sources: Sources, tally: InputTally
+) -> Table:
+    values = np.empty((len(schema.columns), len(frame)))
+    not_blank = np.zeros(values.shape, bool)
+    for position, (column, source) in enumerate(zip(schema.columns, sources, strict=True)):
+        if source is None:
+            values[position], not_blank[position] = np.nan, True
+            continue
+        if column.numeric:
+            values[position] = _numbers(frame.iloc[:, source], column, schema, tally)
+            blank = np.isnan(values[position])
+        else:
+            codes = _categories(frame.iloc[:, source], column, schema, tally)
+            values[position] = np.where(codes < 0, np.nan, codes)
+            blank, not_blank[position] = codes == BLANK, codes == UNSEEN
+        tally.blank[column.name] += int(np.count_nonzero(blank))
+    return Table(schema, values, not_blank=not_blank if not_blank.any() else None)
 
 
 def _categories(cells: "pd.Series[Any]", column: Column, schema: Schema, tally: InputTally) -> Any:

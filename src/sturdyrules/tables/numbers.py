@@ -76,10 +76,16 @@ def unit_key(unit: str) -> str:
 
 def shortest_decimals(values: Floats) -> Floats:
     """Replace each value that is exactly a float32 by the decimal that it prints as."""
+    values, rounded = values.copy(), is_rounded_float32(values)
+    printed = pa.array(values[rounded].astype(np.float32)).cast(pa.string())
+    values[rounded] = printed.cast(pa.float64()).to_numpy()
+    return values
+
+
+def is_rounded_float32(values: Floats) -> Flags:
+    """Flag the values that are exactly a float32, but for whole numbers, halves and quarters."""
     with np.errstate(over="ignore"):
-        narrow = values.astype(np.float32)
-    printed = pa.array(narrow).cast(pa.string()).cast(pa.float64()).to_numpy()
-    return np.where((narrow == values) & (values != np.rint(values)), printed, values)
+        return (values.astype(np.float32) == values) & (values * 4 != np.rint(values * 4))
 
 
 def flags(booleans: Any) -> Flags:

@@ -116,6 +116,14 @@ class Schema(Record, frozen=True, dict=True):
         return self._spellings[name]
 
     @cached_property
+    def numeric_codes(self) -> list[tuple[int, tuple[float, ...]]]:
+        """The position and the missing-value codes of each column of numbers that has any."""
+        numeric = ((j, column.name) for j, column in enumerate(self.columns) if column.numeric)
+        return [
+            (j, codes) for j, name in numeric if (codes := self.spellings(name).missing_numbers)
+        ]
+
+    @cached_property
     def _spellings(self) -> dict[str, Spellings]:
         return {}
 
