@@ -1,1 +1,1 @@
-"""The report: results -> contest -> sections -> page."""
+"""The report: results -> comparison -> sections -> page."""

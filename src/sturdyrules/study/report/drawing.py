@@ -1,8 +1,8 @@
-"""The figures' common style, and saving them."""
+"""The style that all figures share, parts that several use, and saving them."""
 
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from itertools import accumulate
@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib.style
+import numpy as np
+import pandas as pd
 import PIL.Image
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -17,14 +19,17 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.scale import SymmetricalLogScale
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
 
 from sturdyrules.files import atomic
 from sturdyrules.study.report import wording
-from sturdyrules.study.report.palette import FAINT, INK, MUTED, WASH, Look
+from sturdyrules.study.report.measures import Measure
+from sturdyrules.study.report.palette import GRIDLINE, MUTED, STRIPE, TEXT, Style
 
 WIDTH = 9.6  # inches; the page shows 100 pixels to the inch
 DPI = 200
+LINEAR_BELOW = 0.01  # where a logarithmic axis turns linear, so that it can show 0
 WEBP_LIMIT = 16_383  # pixels on a side
 # Each letter comes from the first of these that is installed and has it.
 FONTS = [
@@ -35,11 +40,11 @@ SETTINGS = {
     "text.parse_math": False,  # a class may be called $x$
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "font.size": 9.5,
-    "text.color": INK,
+    "text.color": TEXT,
     "axes.titlesize": 10.5,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
-    "axes.titley": 1.0,  # placing a title by itself costs a layout of its own
+    "axes.titley": 1.0,  # automatic placing would lay each panel out once more
     "axes.labelcolor": MUTED,
     "axes.edgecolor": "#9aa3ad",
     "axes.linewidth": 0.6,
@@ -49,7 +54,7 @@ SETTINGS = {
     **{f"{axis}tick.labelcolor": MUTED for axis in "xy"},
     **{f"{axis}tick.labelsize": 9 for axis in "xy"},
     "figure.labelsize": 9.5,
-    "grid.color": FAINT,
+    "grid.color": GRIDLINE,
     "grid.linewidth": 0.7,
     "legend.frameon": False,
     "legend.handletextpad": 0.4,
@@ -61,6 +66,7 @@ class Image(NamedTuple):
     webp: bytes
     width: int  # on the page, in pixels
     height: int
+    files: Sequence[Path] = ()
 
 
 @contextmanager
@@ -68,7 +74,7 @@ def style() -> Iterator[None]:
     installed = fontManager.get_font_names()
     settings = {**SETTINGS, "font.family": [font for font in FONTS if font in installed]}
     with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
-        # A letter that no font has is drawn as a box, which says it better than a warning each.
+        # A letter that no font has is drawn as a box, which is warning enough.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
@@ -98,31 +104,78 @@ def scale(axis: Any, *, shares: bool, ticks: int = 4) -> None:
     axis.grid(True)
 
 
+def score_scale(axis: Any, measure: Measure, ticks: int = 4) -> None:
+    """Scale an axis for the values of a measure that are already drawn on it.
+
+    One overconfident model can have fifty times the log loss of the best. A linear axis would
+    then heap all the others together, so a wide range of log loss is drawn logarithmically.
+    """
+    scale(axis, shares=measure.is_percent, ticks=ticks)
+    low, high = axis.get_data_interval()
+    if measure.key != "log_loss" or high < 5 * max(low, LINEAR_BELOW):
+        return
+    axis.axes.set(**{f"{axis.axis_name}scale": SymmetricalLogScale(linthresh=LINEAR_BELOW)})
+    for steps in ((1, 2, 5), (1, 3), (1,)):
+        ladder = [0, *(step * 10.0**power for power in range(-2, 2) for step in steps)]
+        if len(shown := [tick for tick in ladder if low <= tick <= high]) <= ticks + 1:
+            break
+    axis.set_major_locator(FixedLocator(shown))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter("{x:zg}")
+
+
+def dot_rows(rows: pd.DataFrame, styles: dict[str, Style], measure: Measure, label: str) -> Figure:
+    """Draw a table of named rows x models, with a marker for each model along each row."""
+    names = [wrap(name, 44, lines=2) for name in rows.index]
+    figure = canvas(WIDTH, 0.7 + max(0.42, 0.07 * rows.shape[1]) * len(rows))
+    axes = figure.add_subplot(ylim=(len(rows) - 0.5, -0.5))
+    keys = {model: dot(styles[model], 6.5) for model in rows.columns}
+    for i, model in enumerate(keys):
+        nudge = 0.8 * ((i + 0.5) / len(keys) - 0.5)  # so that equal values do not hide each other
+        axes.plot(rows[model].to_numpy(), np.arange(len(rows)) + nudge, **keys[model])
+    score_scale(axes.xaxis, measure, ticks=8)
+    for y in range(0, len(rows), 2):
+        band(axes.axhspan, y)
+    axes.set_yticks(range(len(rows)), names, color=TEXT)
+    axes.set_xlabel(label)
+    legend(figure, keys, keys)
+    return figure
+
+
 def band(span: Callable[..., Any], position: int) -> None:
     """Shade one slot of an axis, given `axhspan` or `axvspan`."""
-    span(position - 0.5, position + 0.5, color=WASH, lw=0, zorder=0)
+    span(position - 0.5, position + 0.5, color=STRIPE, lw=0, zorder=0)
 
 
-def dot(look: Look, size: float = 7) -> dict[str, Any]:
+def dot(style: Style, size: float = 7) -> dict[str, Any]:
     """Give the arguments of `plot` that mark a model."""
-    size *= {"*": 1.5, "s": 0.9, "D": 0.85}.get(look.marker, 1.05)  # so that all look as large
-    return {"color": look.colour, "marker": look.marker, "ms": size, "mew": 0, "ls": ""}
+    size *= {"*": 1.5, "s": 0.9, "D": 0.85}.get(style.marker, 1.05)  # so that all look as large
+    return {"color": style.colour, "marker": style.marker, "ms": size, "mew": 0, "ls": ""}
 
 
-def legend(figure: Figure, entries: dict[str, dict[str, Any]], models: Iterable[str] = ()) -> None:
+def legend(
+    figure: Figure,
+    entries: dict[str, dict[str, Any]],
+    models: Iterable[str] = (),
+    size: float = 9.5,
+) -> None:
     """Put a key under the panels, and make the figure taller by its height. The models' footnotes
     go with it, to keep the figure honest when it is taken out of the page."""
     names = [wrap(name, 64, lines=1) for name in entries]
-    notes = "     ".join(wording.footnotes(models))
+    notes = ("\n" if figure.get_figwidth() < 6 else "     ").join(wording.footnotes(models))
     widths = sorted((0.6 + 0.07 * len(name) for name in names), reverse=True)  # inches, roughly
     fitting = max(1, sum(total < figure.get_figwidth() for total in accumulate(widths)))
     rows = -(-len(names) // fitting)
     if names or notes:
         handles = [Line2D([], [], **line) for line in entries.values()]
         columns = -(-len(names) // max(rows, 1)) or 1
-        key = figure.legend(handles, names, loc="outside lower center", ncols=columns, title=notes)
-        key.get_title().set(color=MUTED, size=8.5)
-        figure.set_figheight(figure.get_figheight() + 0.15 + 0.22 * (rows + bool(notes)))
+        key = figure.legend(
+            handles, names, loc="outside lower center", ncols=columns, title=notes, fontsize=size
+        )
+        key.get_title().set(color=MUTED, size=size)
+        figure.set_figheight(
+            figure.get_figheight() + 0.15 + 0.22 * (rows + len(notes.splitlines()))
+        )
 
 
 def wrap(name: str, width: int, lines: int = 3) -> str:
@@ -139,15 +192,17 @@ def lay_out(figure: Figure) -> None:
 
 
 def save(figure: Figure, folder: Path, name: str) -> Image:
+    """Write a figure as PDF and PNG, and return the picture that the page embeds."""
+    pdf, png = folder / f"{name}.pdf", folder / f"{name}.png"
     lay_out(figure)
-    with atomic(folder / f"{name}.pdf") as scratch:
+    with atomic(pdf) as scratch:
         figure.savefig(scratch, metadata={"CreationDate": None})
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()
     picture = PIL.Image.frombytes("RGBA", size, pixels).convert("RGB")
-    with atomic(folder / f"{name}.png") as scratch:
+    with atomic(png) as scratch:
         picture.save(scratch, dpi=(DPI, DPI))
     webp = BytesIO()  # half the size of the PNG, with the same pixels
     picture.thumbnail((WEBP_LIMIT, WEBP_LIMIT))
     picture.save(webp, "webp", lossless=True, method=1, quality=20)
     width, height = (round(100 * inches) for inches in figure.get_size_inches())
-    return Image(webp.getvalue(), width, height)
+    return Image(webp.getvalue(), width, height, [pdf, png])

@@ -9,9 +9,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sturdyrules.study.report import drawing, wording
+from sturdyrules.study.report import drawing
 from sturdyrules.study.report.grid import STRATEGIES, Grid
-from sturdyrules.study.report.palette import INK, MUTED
+from sturdyrules.study.report.palette import MUTED, TEXT
 
 ACROSS = 5
 OURS: dict[str, Any] = {"lw": 1.5, "marker": "o", "ms": 3, "mew": 0}
@@ -47,7 +47,7 @@ def accuracy_by_k(grid: Grid) -> Figure:
 def rules_by_k(grid: Grid) -> Figure:
     figure, panels = _panels(grid, {"n_rules": "Rules", "mean_rule_length": "Mean rule length"})
     keys: dict[str, dict[str, Any]] = {
-        "this study": OURS | {"color": INK},
+        "this study": OURS | {"color": TEXT},
         "published": THEIRS | {"color": MUTED},
     }
     for axes, _, measure, means in panels:
@@ -60,14 +60,11 @@ def rules_by_k(grid: Grid) -> Figure:
 
 
 def _level_keys(grid: Grid) -> tuple[dict[str, Any], dict[tuple[str, Any], str]]:
-    """Name each data set's levels, and colour the names: the more is hidden, the darker."""
+    """Name each data set's levels, and colour the names: the more is masked, the darker."""
     results = grid.results
     names = {
-        (
-            dataset,
-            level,
-        ): f"{wording.amount(results.config['masks'][results.first_mask(dataset)], level)} hidden"
-        for dataset in results.datasets
+        (dataset, level): f"{results.amount(results.first_mask(dataset), level)} masked"
+        for dataset in grid.datasets
         for level in grid.levels(dataset)
     }
     rising = dict.fromkeys(names[key] for key in sorted(names, key=lambda key: key[1]))
@@ -79,7 +76,7 @@ def _panels(
     grid: Grid, rows: dict[str, str]
 ) -> tuple[Figure, list[tuple[Axes, str, str, pd.DataFrame]]]:
     """Make a panel for each data set and measure. A lone data set has its measures side by side."""
-    datasets = grid.results.datasets
+    datasets = grid.datasets
     bands = -(-len(datasets) // ACROSS)
     across, deep = (-(-len(datasets) // bands), len(rows)) if datasets[1:] else (len(rows), 1)
     height = bands * (0.6 + max(1.5 * deep, 2.2))

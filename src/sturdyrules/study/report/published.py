@@ -17,7 +17,7 @@ MASKS = ("per_row", "columns")  # its text can be read either way
 
 
 def find(results: Results, dataset: str) -> dict[str, Any] | None:
-    """Give the published figures if this is one of the five, hidden in the dissertation's way."""
+    """Give the published figures if this is one of the five, masked in the dissertation's way."""
     facts, sources = results.facts[dataset], results.config["datasets"][dataset]["source"]
     shape = [facts["rows"], facts["attributes"], len(facts["classes"])]
     if results.config["masks"][results.first_mask(dataset)]["kind"] not in MASKS:

@@ -1,182 +1,271 @@
-"""The answer at the top of the page: a sentence and a figure."""
+"""The top of the report: which model to use, how it scores, and what qualifies that advice."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.transforms import offset_copy
 
 from sturdyrules.evaluation.statistics import ALPHA, DIGITS
-from sturdyrules.study.report import drawing, wording
-from sturdyrules.study.report.blocks import Block, Plot, Section
-from sturdyrules.study.report.contest import Contest
-from sturdyrules.study.report.palette import MUTED
-from sturdyrules.study.report.wording import HINDSIGHT
+from sturdyrules.study.report import headline, recall, wording
+from sturdyrules.study.report.blocks import (
+    Block,
+    Cell,
+    Column,
+    Plot,
+    Section,
+    Table,
+    anchor,
+    labels,
+    link,
+    model_link,
+    numbers,
+    paragraph,
+    sentence,
+)
+from sturdyrules.study.report.comparison import Comparison, Selector, ranked
+from sturdyrules.study.report.descriptions import describe
+from sturdyrules.study.report.measures import ACCURACY, MEASURES, RANK
+from sturdyrules.study.report.wording import BEST_K, VERSUS_BASE_RATE
+
+TITLE = "Which model should I trust when values go missing?"
 
 
-class Measure(NamedTuple):
-    title: str
-    show: Callable[[float], str]
-    phrase: str
-
-
-MEASURES = {
-    "accuracy": Measure("Accuracy", wording.percent, "{} accuracy"),
-    "mean_cost": Measure("Mean cost", wording.cost, "a mean cost of {} a row"),
-    "rank": Measure("Mean rank", wording.decimal, "a mean rank of {}"),
-}
-
-
-def build(contest: Contest) -> Section:
-    board, key = contest.overall(contest.mask), contest.measure(contest.mask)
-    best, *others = contest.leaders(board).to_dict("records")
-    # The rival is the best of the other camp, readable or not; failing that, the runner-up.
-    camp = best["model"] in contest.readable
-    rivals = [row for row in others if (row["model"] in contest.readable) != camp] or others
-    verdict = _verdict(contest, key, best, others)
-    details = list(_cautions(contest, best))
-    if rivals:
-        verdict += " " + _rival(contest, key, best, rivals[0])
-        details[:0] = _evidence(contest, best["model"], rivals[0]["model"])
-    caption = "The models, best first; further right is better."
-    if len(contest.results.datasets_under(contest.mask)) > 1 and contest.readable:
-        caption += " A model's conditions are the median over the data sets."
+def build(comparison: Comparison) -> Section:
+    choice = _main_choice(comparison)
     blocks: list[Block] = [
-        verdict,
-        Plot("headline", _figure(contest, board, key), caption),
-        " ".join(details),
+        paragraph(_advice(comparison, choice), _own_scores(comparison, choice)),
+        paragraph(
+            *_other_choices(comparison, choice), *_weak_choices(comparison), *_absent(comparison)
+        ),
+        paragraph(*_rival(comparison, choice.model), *_caveats(comparison)),
+        _terms(comparison),
     ]
-    title = "Which model should I trust when values go missing?"
-    return Section("answer", title, [block for block in blocks if block])
+    if comparison.overall[comparison.mask]["score"].notna().any():
+        caption = "Further right is better. Size is the number of conditions in a model's rules"
+        caption += ", as a median." if len(_datasets(comparison)) > 1 else "."
+        blocks.append(Plot("headline", headline.draw(comparison, choice.model), caption))
+    blocks.append(_choices_table(comparison))
+    return Section("answer", TITLE, [block for block in blocks if block])
 
 
-def _score(key: str, row: dict[Any, Any]) -> str:
-    return MEASURES[key].phrase.format(MEASURES[key].show(row[key]))
+def _datasets(comparison: Comparison) -> list[str]:
+    return comparison.results.datasets_under(comparison.mask)
 
 
-def _verdict(contest: Contest, key: str, best: dict[Any, Any], others: list[Any]) -> str:
-    tied = [row["model"] for row in (best, *others) if not round(row[key] - best[key], DIGITS)]
-    who = f"{wording.listing(tied)} {'tie for first' if tied[1:] else 'does best'}:"
-    if not others:
-        who = f"{best['model']}, the only method run, has"
-    where = wording.where(contest.results.datasets_under(contest.mask))
-    return f"With {contest.results.hidden(contest.mask)}, {who} {_score(key, best)} {where}."
+def _main_choice(comparison: Comparison) -> Selector:
+    """Take the model that is recommended on most data sets; of equals, the better overall."""
+    choices = [comparison.choices[dataset] for dataset in _datasets(comparison)]
+    useful = [c.model for c in choices if comparison.versus_base_rate(c.dataset) != "no better"]
+    place = {model: i for i, model in enumerate(comparison.overall[comparison.mask].index)}
+    return min(choices, key=lambda c: (-useful.count(c.model), place.get(c.model, len(place))))
 
 
-def _rival(contest: Contest, key: str, best: dict[Any, Any], rival: dict[Any, Any]) -> str:
-    lead, name = best[key] - rival[key], rival["model"]
-    if not round(lead, DIGITS):
-        standing = "is level"
-    elif key == "accuracy":
-        standing = f"is {wording.points(lead)} behind"
-    else:
-        standing = f"has {_score(key, rival)}"
-    if best["model"] in contest.readable:
-        role = "runner-up" if name in contest.readable else "best baseline"
-        size = _size(contest, best)
-        return f"You can read {best['model']}: it has {size}. The {role}, {name}, {standing}."
-    if name in contest.readable:
-        return (
-            f"But {best['model']} is a baseline, with no rules to read. The best readable model, "
-            f"{name}, {standing}, with {_size(contest, rival)}."
+def _name(comparison: Comparison, choice: Selector) -> str:
+    """Link a recommended model to its rules, and any other to its description."""
+    if choice.dataset in comparison.results.refitted:
+        return link(choice.model, anchor("rules", choice.dataset))
+    return model_link(choice.model) if choice.model in comparison.models else choice.model
+
+
+def _advice(comparison: Comparison, choice: Selector) -> str:
+    name, meaning = _name(comparison, choice), describe(comparison, choice)
+    verdicts = {comparison.versus_base_rate(dataset) for dataset in comparison.results.datasets}
+    if "better" in verdicts:
+        return sentence("Use {}: {}.", name, meaning)
+    verdict = "unclear" if "unclear" in verdicts else "no better"
+    return sentence(
+        "The best {} here is {} the base rate, so do not rely on it. It is {}: {}.",
+        "readable model" if comparison.results.facts[choice.dataset]["recommended"] else "model",
+        VERSUS_BASE_RATE[verdict],
+        name,
+        meaning,
+    )
+
+
+def _own_scores(comparison: Comparison, choice: Selector) -> str:
+    """Give the model's score without and with masking, over all data sets if they share a unit."""
+    results, mask, datasets = comparison.results, comparison.mask, _datasets(comparison)
+    scores = comparison.scores_in_use([choice._replace(dataset=d) for d in datasets])
+    if comparison.measure(mask) == RANK or scores["score"].count() < len(datasets):
+        datasets = [choice.dataset]
+    measure, means = results.measures[datasets[0]], scores.loc[datasets].mean()
+    where = wording.where(datasets)
+    text = f"{where[0].upper()}{where[1:]}, its {measure.label} is "
+    if results.has_unmasked_too(mask):
+        text += f"{measure.show(means['score_unmasked'])} with nothing masked, and "
+    return f"{text}{measure.show(means['score'])} with {results.masking(mask)}."
+
+
+def _other_choices(comparison: Comparison, main: Selector) -> Iterator[str]:
+    others = defaultdict[str, list[Selector]](list)
+    for choice in comparison.choices.values():
+        if choice.model != main.model:
+            others[choice.model].append(choice)
+    for choices in others.values():
+        where, name = wording.listing(c.dataset for c in choices), _name(comparison, choices[0])
+        yield sentence("On {}, the choice is {} instead.", where, name)
+
+
+def _weak_choices(comparison: Comparison) -> Iterator[str]:
+    verdicts = {
+        dataset: comparison.versus_base_rate(dataset) for dataset in comparison.results.datasets
+    }
+    if len(set(verdicts.values())) == 1:  # the advice has said it
+        return
+    for verdict in ("no better", "unclear"):
+        words = VERSUS_BASE_RATE[verdict]
+        if weak := wording.listing(d for d in verdicts if verdicts[d] == verdict):
+            yield f"On {weak}, the model chosen is {words} the base rate, so do not rely on it."
+
+
+def _absent(comparison: Comparison) -> Iterator[str]:
+    """Name the methods that failed, and the models that have no score to be ranked by."""
+    results, failed = comparison.results, defaultdict[str, list[str]](list)
+    for failure in results.failures:
+        failed[failure["method"]].append(failure["dataset"])
+    for method, datasets in failed.items():
+        where = wording.listing(dict.fromkeys(datasets))
+        yield sentence(
+            "{} {} on {}, and has no results there.", method, link("failed", "failures"), where
         )
-    return f"The runner-up, {name}, {standing}. No model with rules to read was run."
+    unscored = comparison.boards[comparison.boards["score"].isna()]
+    if names := [model_link(model) for model in unscored["model"].unique()]:
+        verbs = ("give", "they are") if names[1:] else ("gives", "it is")
+        metrics = dict.fromkeys(results.measures[d].label for d in unscored["dataset"])
+        yield sentence(
+            "{} {} no probabilities, so {} not ranked by {}; the {} show accuracy.",
+            wording.listing(names),
+            *verbs,
+            wording.listing(metrics, "or"),
+            link("leaderboards", "leaderboards"),
+        )
 
 
-def _size(contest: Contest, row: dict[Any, Any]) -> str:
-    several = len(contest.results.datasets_under(contest.mask)) > 1
-    return f"{'a median of ' if several else ''}{wording.count(row['n_conditions'], 'condition')}"
+def _rival(comparison: Comparison, model: str) -> Iterator[str]:
+    """Compare the model with the best of the others."""
+    board, measure = comparison.overall[comparison.mask], comparison.measure(comparison.mask)
+    scores, losses = board["score"].dropna(), board["loss"]
+    rivals = [other for other in ranked(board).index if other != model]
+    if not rivals:
+        return
+    rival = rivals[0]
+    role, standing = "The leader on the leaderboards", ""
+    if model in scores:
+        difference = measure.rounded(scores[rival]) - measure.rounded(scores[model])
+        is_ahead = losses[rival] < losses[model]
+        role = "The best of all models" if is_ahead and difference else "The next best"
+        standing = f", {measure.amount(difference)} {'better' if is_ahead else 'worse'}"
+        standing = standing if difference else ", the same"
+    size = ""
+    if rival in comparison.sized:
+        median = "a median of " * (len(_datasets(comparison)) > 1)
+        size = f" It has {median}{wording.count(board['n_conditions'][rival], 'condition')}."
+    elif model in comparison.sized:
+        size = " It has no rules to read."
+    score = measure.phrase(scores[rival])
+    yield sentence("{} is {}, with {}{}.{}", role, model_link(rival), score, standing, size)
+    yield from _evidence(comparison, model, rival)
 
 
-def _evidence(contest: Contest, best: str, rival: str) -> Iterator[str]:
-    tests = contest.tests
+def _evidence(comparison: Comparison, model: str, rival: str) -> Iterator[str]:
+    tests = comparison.tests
     pair = tests[
-        tests["dataset"].isin(contest.results.datasets_under(contest.mask))
-        & tests[["better", "worse"]].isin([best, rival]).all(axis=1)
+        tests["dataset"].isin(_datasets(comparison))
+        & tests[["better", "worse"]].isin([model, rival]).all(axis=1)
     ]
     if len(pair) > 1:
-        wins = sum((pair["better"] == best) & (pair["lead"].round(DIGITS) > 0))
-        yield f"{best} scores better than {rival} on {wins} of the {len(pair)} data sets."
-    if contest.results.n_splits == 1:
-        yield "This rests on one split of the rows, which cannot tell a real lead from chance."
-        return
-    clear = pair[pair["p_holm"] < ALPHA].groupby(["better", "worse"], sort=False)["dataset"]
-    findings = [f"puts {a} ahead of {b} on {wording.listing(on)}" for (a, b), on in clear]
+        wins = sum((pair["better"] == model) & (pair["lead"].round(DIGITS) > 0))
+        yield f"{model} scores better than {rival} on {wins} of the {len(pair)} data sets."
+    clear = pair[pair["p_holm"] < ALPHA].groupby("better", sort=False)["dataset"]
+    findings = [f"puts {better} ahead on {wording.listing(on)}" for better, on in clear]
     if unclear := wording.listing(pair.loc[pair["p_holm"] >= ALPHA, "dataset"], "or"):
-        who = "them apart" if findings or len(pair) > 1 else f"{best} from {rival}"
-        findings.append(f"cannot tell {who} on {unclear}")
+        findings.append(f"cannot tell the two apart on {unclear}")
     if findings:
-        n_splits = contest.results.n_splits
-        yield f"Over {n_splits} splits, the corrected t-test {'; it '.join(findings)}."
-    if untested := wording.listing(pair.loc[pair["p_holm"].isna(), "dataset"]):
-        yield f"On {untested} the gap is the same on every split, which leaves nothing to test."
+        yield sentence("The {} {}.", link("corrected t-test", "tests"), "; it ".join(findings))
+    untested = pair.loc[pair["p_holm"].isna(), "dataset"]
+    if same := wording.listing(d for d in untested if comparison.results.n_splits(d) > 1):
+        yield f"On {same} the difference is the same on every split, which leaves nothing to test."
 
 
-def _cautions(contest: Contest, best: dict[Any, Any]) -> Iterator[str]:
-    """Say whatever would make the verdict mislead."""
-    results = contest.results
-    datasets = results.datasets_under(contest.mask)
-    if not any(results.levels(contest.mask)):
-        yield "As nothing was hidden, these figures say nothing about missing values."
-    if contest.uses.get(best["model"]) == "majority" and len(contest.ranked) > 1:
-        yield f"{best['model']} never looks at a row, so no model here has shown any skill."
-    if contest.measure(contest.mask) == "rank":
-        priced = wording.listing(name for name in datasets if name in contest.priced)
-        yield f"Models are ranked by cost on {priced}; costs cannot be averaged over data sets."
+def _caveats(comparison: Comparison) -> Iterator[str]:
+    """Say whatever else would make the advice mislead."""
+    results, mask, datasets = comparison.results, comparison.mask, _datasets(comparison)
+    if single := wording.listing(d for d in results.datasets if results.n_splits(d) == 1):
+        yield f"The scores on {single} rest on one split, which cannot tell a lead from chance."
+    if sites := [d for d in results.datasets if results.leaves_groups_out(d)]:
+        group = results.facts[sites[0]]["split"]["group"]
+        yield sentence("The models are also {}.", link(f"compared by {group}", "groups"))
+    if not any(results.levels[mask]):
+        yield "As nothing was masked, these scores do not show what more missing values would cost."
+    if comparison.measure(mask) == RANK:
+        yield "The data sets' scores have no common unit, so the models' ranks are averaged."
     if left_out := [name for name in results.datasets if name not in datasets]:
-        yield f"This mask, {contest.mask}, does not apply to {wording.listing(left_out, 'or')}."
-    for mask in results.config["masks"]:
-        scores = contest.leaders(contest.overall(mask)).set_index("model")[contest.measure(mask)]
-        if round(scores.iloc[0] - scores[best["model"]], DIGITS):
-            yield f"With {results.hidden(mask)}, {scores.index[0]} does best."
-    if HINDSIGHT in contest.ranked:
-        yield f"The k of {HINDSIGHT} was picked on the test rows, which flatters it."
+        yield f"This mask, {mask}, does not apply to {wording.listing(left_out, 'or')}."
+    leaders = ranked(comparison.overall[mask]).index[:1]
+    for other in results.masks[1:]:
+        losses = ranked(comparison.overall[other])["loss"].round(DIGITS)
+        if len(losses) and not leaders.isin(losses.index[losses == losses.min()]).any():
+            yield sentence(
+                "With {}, {} does best.", results.masking(other), model_link(losses.index[0])
+            )
+    if BEST_K in ranked(comparison.overall[mask]).index:
+        yield f"The k of {BEST_K} was picked on the test rows, which flatters it."
 
 
-def _figure(contest: Contest, board: pd.DataFrame, key: str) -> Figure:
-    results, measure = contest.results, MEASURES[key]
-    names = [drawing.wrap(model, 22) for model in board["model"]]
-    pitch = 0.12 + 0.16 * max(name.count("\n") + 1 for name in names)
-    title = drawing.wrap(f"{measure.title} with {results.hidden(contest.mask)}", 68)
-    figure = drawing.canvas(7.4, 1.15 + 0.2 * title.count("\n") + pitch * len(board))
-    figure.suptitle(title, x=0.011, ha="left", size=12.5, weight="bold")
-    axes = figure.add_subplot(ylim=(len(board) - 0.5, -0.5), yticks=[])
+def _terms(comparison: Comparison) -> str:
+    measures = dict.fromkeys(comparison.results.measures.values())
+    return " ".join(
+        [
+            *(f"{measure.title} {measure.meaning}; {measure.direction}." for measure in measures),
+            "A masked value is one that the study made missing on purpose.",
+            "The base rate is the score of always giving the classes' shares of the training rows.",
+        ]
+    )
 
-    def write(side: int, offset: float, y: float, text: str, **style: Any) -> None:
-        """Write in a column that ends some points from the plot's left (0) or right (1) side."""
-        style = {"size": 10.5, "ha": "right", "va": "center_baseline", **style}
-        place = offset_copy(axes.get_yaxis_transform(), figure, offset, units="points")
-        axes.text(side, y, text, transform=place, **style)
 
-    with_start = len(results.levels(contest.mask)) > len(results.judged_levels(contest.mask))
-    leader, quiet = contest.leaders(board)["model"].iloc[0], {"color": MUTED, "size": 9.5}
-    for y, (name, row) in enumerate(zip(names, board.to_dict("records"), strict=True)):
-        model, colour = row["model"], contest.looks[row["model"]].colour
-        if with_start:
-            start = row[f"{key}_none_hidden"]
-            axes.plot([start, row[key]], [y, y], color=colour, lw=2, alpha=0.45)
-            axes.plot(start, y, "o", color=colour, mfc="white", ms=6, mew=1.2)
-        axes.plot(row[key], y, "o", color=colour, ms=8.5, mew=0)
-        type_ = {"weight": "bold"} if model == leader else {}
-        type_ |= {} if model in contest.ranked else {"color": MUTED}
-        write(0, -6, y, name, **type_)
-        write(1, 52, y, "" if pd.isna(row[key]) else measure.show(row[key]), **type_)
-        if model in contest.readable:
-            write(1, 114, y, wording.whole(row["n_conditions"]), **type_)
-        else:
-            write(1, 114, y, "no rules", **quiet)
-    where = wording.where(results.datasets_under(contest.mask))
-    heading = quiet | {"va": "bottom"}
-    write(0, 0, -0.6, drawing.wrap(where, 40, lines=1), ha="left", **heading)
-    write(1, 52, -0.6, measure.title, **heading)
-    write(1, 114, -0.6, "Conditions", **heading)
-    drawing.scale(axes.xaxis, shares=key == "accuracy", ticks=7)
-    axes.xaxis.set_inverted(key != "accuracy")  # better is always to the right
+def _choices_table(comparison: Comparison) -> Table:
+    results, choices = comparison.results, comparison.choices
+    scores = comparison.scores_of_choices
+    measures = [results.measures[dataset] for dataset in results.datasets]
+    shared = measures[0] if len(set(measures)) == 1 else None
 
-    keys: dict[str, dict[str, Any]] = {}
-    if with_start:
-        marker = {"color": MUTED, "marker": "o", "ls": ""}
-        keys = {"values hidden": marker | {"ms": 7}, "nothing hidden": marker | {"mfc": "white"}}
-    drawing.legend(figure, keys, contest.models)
-    return figure
+    def score_column(title: str, values: Iterable[float]) -> Column:
+        cells = [
+            Cell("\N{EN DASH}" if pd.isna(value) else measure.show(value))
+            for measure, value in zip(measures, values, strict=True)
+        ]
+        return Column(title, cells, shared.title if shared else "Score")
+
+    columns = [
+        labels("Data set", results.datasets),
+        labels("Model", [_name(comparison, choice) for choice in choices.values()]),
+    ]
+    if not shared:
+        columns.append(labels("Metric", [measure.label for measure in measures]))
+    is_masked = any(any(results.levels[results.first_mask(d)]) for d in results.datasets)
+    if scores["score_unmasked"].notna().any():
+        columns.append(score_column("Nothing masked", scores["score_unmasked"]))
+    if is_masked:
+        columns.append(score_column("Masked", scores["score"]))
+    columns.append(score_column("Base rate", scores["base_rate"]))
+    group = "With values masked" if is_masked else "Other measures"
+    columns += [
+        numbers(measure.title, scores[measure.key], measure.show, group=group)
+        for measure in (MEASURES["auc"], ACCURACY)
+        if measure != shared and scores[measure.key].notna().any()
+    ]
+    note = ""
+    if any(recall.is_needed(results, dataset) for dataset in results.datasets):
+        cells = [_rarest_recall(comparison, choice) for choice in choices.values()]
+        columns.append(Column("Recall of the rarest class", cells, group))
+        note = recall.NOTE
+    if scores["n_conditions"].notna().any():
+        columns.append(numbers("Conditions", scores["n_conditions"], wording.whole))
+    return Table("The model chosen for each data set", columns, note)
+
+
+def _rarest_recall(comparison: Comparison, choice: Selector) -> Cell:
+    results = comparison.results
+    mask = results.first_mask(choice.dataset)
+    recalls = recall.by_class(results, [choice], mask, results.ranking_levels(mask))
+    return Cell(ACCURACY.show(recalls.to_numpy()[0, 0]), f"({recalls.columns[0]})")

@@ -1,78 +1,84 @@
-"""What losing each single column costs each model."""
+"""How much worse each model gets when one whole column is missing."""
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from sturdyrules.evaluation.statistics import DIGITS
-from sturdyrules.study.report import drawing, wording
-from sturdyrules.study.report.blocks import Block, Fold, Plot, Section, Table, labels, numbers
-from sturdyrules.study.report.contest import Contest
-from sturdyrules.study.report.palette import INK
+from sturdyrules.study.report import drawing, recall
+from sturdyrules.study.report.blocks import Block, Details, Plot, Section, Table, labels, numbers
+from sturdyrules.study.report.comparison import Comparison
+from sturdyrules.study.report.measures import ACCURACY, RANK, Measure
 
 MAX_ROWS = 40  # of a table on the page; the CSV has every column
-DRAWN = 9  # columns in the figure, shared among the data sets
+MAX_DRAWN = 9  # columns in the figure, shared among the data sets
 
 
-def build(contest: Contest) -> Section | None:
-    results = contest.results
-    if results.column_loss.empty:  # only the grid ran
+def build(comparison: Comparison) -> Section | None:
+    results = comparison.results
+    if results.column_loss.empty:  # only the grid over k ran
         return None
-    keys = ["dataset", "column", "method"]
-    means = results.column_loss.groupby(keys, sort=False)[["accuracy", "loss"]].mean()
-    measured = set(results.column_loss["method"])
-    models = [model for model in contest.overall(contest.mask)["model"] if model in measured]
-    losses = {}
-    for dataset in results.datasets:
-        table = means["loss"][dataset].unstack()[models].round(DIGITS)
-        losses[dataset] = table.loc[
-            table.max(axis=1).sort_values(ascending=False, kind="stable").index
-        ]
-    caption = (
-        "Accuracy lost when one column is absent from every test row, for the costliest columns."
-    )
+    groups = results.column_loss.groupby(["dataset", "column", "method"], sort=False)
+    means = groups[["accuracy", "loss", "metric_loss"]].mean()
+    datasets = [d for d in results.datasets if d in means.index.unique("dataset")]
+
+    def losses(dataset: str, measure: Measure) -> pd.DataFrame:
+        """Give the worsening of a measure as columns x models, the costliest column first."""
+        table = means["loss" if measure == ACCURACY else "metric_loss"][dataset].unstack()
+        models = [model for model in comparison.leaderboards[dataset].index if model in table]
+        table = table[models].dropna(axis=1, how="all").round(DIGITS)
+        return table.loc[table.median(axis=1).sort_values(ascending=False, kind="stable").index]
+
+    tables = {dataset: losses(dataset, results.measures[dataset]) for dataset in datasets}
+    tables = {dataset: table for dataset, table in tables.items() if not table.empty}
+    if not tables:  # no model has the metric
+        return None
+    # One axis needs one unit, and every data set has accuracy.
+    shared = comparison.measure_across(list(tables))
+    shared = ACCURACY if shared == RANK else shared
+    drawn = tables if shared != ACCURACY else {d: losses(d, ACCURACY) for d in tables}
     blocks: list[Block] = [
         "Suppose that a sensor fails, or a question is dropped from a form. Each model is tested "
-        "with one whole column unknown and nothing else hidden, and is not retrained.",
-        Plot("column-loss", _figure(contest, losses, models), caption),
-        *(_fold(dataset, table, not i) for i, (dataset, table) in enumerate(losses.items())),
+        "with one whole column missing and nothing else masked, and is not trained again. Columns "
+        "are in order of what they cost the median model.",
+        _plot(comparison, drawn, shared),
+        *(_details(comparison, d, table, not i) for i, (d, table) in enumerate(tables.items())),
     ]
     return Section("columns", "Losing a whole column", blocks, {"column-loss": means.reset_index()})
 
 
-def _fold(dataset: str, losses: pd.DataFrame, is_first: bool) -> Fold:
-    shown, worst = losses.head(MAX_ROWS), losses.iloc[0]
-    gist = "no single column costs any model anything"
-    if worst.max() > 0:
-        gist = f"losing {worst.name} costs {worst.idxmax()} {wording.points(worst.max())}"
-    columns = [labels("Column lost", shown.index)]
-    for model in losses:
-        shade = shown[model].clip(lower=0) / max(worst.max(), 0.05)
-        column = numbers(str(model), shown[model], wording.hundredths, shade=shade)
-        columns.append(column._replace(kind="by-model"))
-    note = (
-        f"These are the costliest {MAX_ROWS} of {len(losses):,}." if len(losses) > MAX_ROWS else ""
-    )
-    table = Table("Accuracy lost, in points; a negative loss is a gain", columns, note)
-    return Fold(dataset, gist, [table], open=is_first)
+def _change(measure: Measure) -> str:
+    return f"{'fall' if measure.metric.higher_is_better else 'rise'} in {measure.label}"
 
 
-def _figure(contest: Contest, losses: dict[str, pd.DataFrame], models: list[str]) -> Figure:
-    each = max(DRAWN // len(losses), 1)
+def _plot(comparison: Comparison, losses: dict[str, pd.DataFrame], measure: Measure) -> Plot:
+    each = max(MAX_DRAWN // len(losses), 1)
     rows = pd.concat({dataset: table.head(each) for dataset, table in losses.items()})
-    names = [
-        drawing.wrap(f"{dataset}: {column}" if len(losses) > 1 else column, 44, lines=2)
-        for dataset, column in rows.index
-    ]
-    figure = drawing.canvas(drawing.WIDTH, 0.7 + max(0.42, 0.07 * len(models)) * len(rows))
-    axes = figure.add_subplot(ylim=(len(rows) - 0.5, -0.5))
-    keys = {model: drawing.dot(contest.looks[model], 6.5) for model in models}
-    for i, model in enumerate(models):
-        nudge = 0.8 * ((i + 0.5) / len(models) - 0.5)  # so that equal losses do not hide each other
-        axes.plot(100 * rows[model], [y + nudge for y in range(len(rows))], **keys[model])
-    for y in range(0, len(rows), 2):
-        drawing.band(axes.axhspan, y)
-    axes.set_yticks(range(len(rows)), names, color=INK)
-    axes.set_xlabel("Accuracy lost, in points")
-    drawing.scale(axes.xaxis, shares=False, ticks=8)
-    drawing.legend(figure, keys)
-    return figure
+    rows.index = pd.Index(
+        [f"{d}: {column}" if len(losses) > 1 else column for d, column in rows.index]
+    )
+    figure = drawing.dot_rows(rows, comparison.styles, measure, f"The {_change(measure)}")
+    caption = f"The {_change(measure)} when one column is missing from every test row."
+    return Plot("column-loss", figure, f"{caption} Only the costliest columns are drawn.")
+
+
+def _details(comparison: Comparison, dataset: str, losses: pd.DataFrame, is_first: bool) -> Details:
+    measure, shown = comparison.results.measures[dataset], losses.head(MAX_ROWS)
+    model = comparison.choices[dataset].model
+    own = losses[model if model in losses else losses.columns[0]]
+    summary = f"no single column costs {own.name} anything"
+    if measure.rounded(own.max()) > 0:
+        change = _change(measure)
+        summary = f"{own.name} needs {own.idxmax()} most: a {change} of {measure.amount(own.max())}"
+    darkest = max(losses.iloc[0].quantile(0.75), 0.05)
+    columns = [labels("Column lost", shown.index)]
+    for name in losses.columns:
+        shade = (shown[name] / darkest).clip(0, 1)
+        columns.append(
+            numbers(name, shown[name], measure.cell, shade=shade)._replace(kind="by-model")
+        )
+    note = f"These are the costliest {MAX_ROWS} of {len(losses):,}." * (len(losses) > MAX_ROWS)
+    if measure == ACCURACY and recall.is_needed(comparison.results, dataset):
+        note += " A column can matter to a rare class and still show little here."
+    caption = (
+        f"The {_change(measure)}{', in points' * measure.is_percent}; below 0, the model improves"
+    )
+    return Details(dataset, summary, [Table(caption, columns, note.strip())], open=is_first)

@@ -1,4 +1,4 @@
-"""Which classes are taken for which, when the most is hidden."""
+"""Confusion matrices: which classes are taken for which, at the highest level of masking."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from sturdyrules.arrays import Floats
 from sturdyrules.study.report import drawing, wording
 from sturdyrules.study.report.blocks import (
     Block,
-    Fold,
+    Details,
     Gallery,
     Plot,
     Section,
@@ -19,43 +19,38 @@ from sturdyrules.study.report.blocks import (
     labels,
     numbers,
 )
-from sturdyrules.study.report.contest import Contest, Pick, select
-from sturdyrules.study.report.palette import INK, WASH
+from sturdyrules.study.report.comparison import Comparison, Selector, select
+from sturdyrules.study.report.palette import STRIPE, TEXT
+from sturdyrules.study.report.results import Results
 
 MAX_CLASSES = 10  # beyond this the rarest are pooled; the CSV keeps them apart
 NO_CLASS = "(no class)"
-SHADES = LinearSegmentedColormap.from_list("shades", [WASH, "#86a9c6"])
+SHADES = LinearSegmentedColormap.from_list("shades", [STRIPE, "#86a9c6"])
 
 
-def build(contest: Contest) -> Section:
-    results = contest.results
+def build(comparison: Comparison) -> Section:
+    results = comparison.results
     counts = results.under_first_masks(results.confusion)
     counts = counts[counts["missing"] == counts.groupby("dataset")["missing"].transform("max")]
-    chosen = {
-        pick: _matrix(select(counts, [pick]), results.classes(pick.dataset))
-        for pick in map(contest.recommended, results.datasets)
-    }
-    who = "recommended" if contest.readable else "leading"
+    chosen = {selector: _matrix(results, selector) for selector in comparison.choices.values()}
     caption = (
-        f"The {who} model of each data set. A cell is the percentage of a row's class that got "
-        "a column's answer."
+        "The model chosen for each data set. A cell is the percentage of the rows of one class "
+        "that got one answer, so the diagonal is each class's recall."
     )
     if any(NO_CLASS in matrix for matrix in chosen.values()):
         caption += " A row gets no class if it is rejected, or if no rule of the grid matches it."
     blocks: list[Block] = [
-        "Where the mistakes fall when the most is hidden. Test rows are added up over the splits, "
+        "Where the mistakes fall when the most is masked. Test rows are added up over the splits, "
         "so one row may count several times.",
         Plot("confusion", _figure(chosen), caption),
     ]
-    counts = select(counts, contest.picks)
+    counts = select(counts, comparison.selectors)
     for dataset in results.datasets:
-        own, mask = counts[counts["dataset"] == dataset], results.first_mask(dataset)
-        tables = [
-            _table(model, _matrix(own[own["model"] == model], results.classes(dataset)))
-            for model in contest.board(dataset)["model"]
-        ]
-        gist = f"every model's counts, with {results.hidden(mask, results.levels(mask)[-1:])}"
-        blocks.append(Fold(dataset, gist, [Gallery(tables)]))
+        mask = results.first_mask(dataset)
+        selectors = comparison.selectors_of(dataset, comparison.leaderboards[dataset].index)
+        tables = [_table(selector.model, _matrix(results, selector)) for selector in selectors]
+        summary = f"every model's counts, with {results.masking(mask, results.levels[mask][-1:])}"
+        blocks.append(Details(dataset, summary, [Gallery(tables)]))
     names = {dataset: [*results.classes(dataset), ""] for dataset in results.datasets}
     for side in ("actual", "predicted"):
         counts[side] = [names[d][i] for d, i in zip(counts["dataset"], counts[side], strict=True)]
@@ -63,9 +58,11 @@ def build(contest: Contest) -> Section:
     return Section("confusion", "Confusion matrices", blocks, {"confusion": data})
 
 
-def _matrix(counts: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
+def _matrix(results: Results, selector: Selector) -> pd.DataFrame:
     """Count actual x predicted. Rows that got no class have a last column, if there are any."""
-    actual, predicted, rows = counts[["actual", "predicted", "rows"]].to_numpy().T
+    mask, classes = results.first_mask(selector.dataset), results.classes(selector.dataset)
+    counts = results.confusion_of[(*selector[1:], mask)]
+    actual, predicted, rows = counts[counts[:, 0] == results.levels[mask][-1], 1:].astype(int).T
     place, names = np.arange(len(classes)), classes
     if len(classes) > MAX_CLASSES:
         sizes = np.bincount(actual, rows, len(classes))
@@ -94,14 +91,14 @@ def _table(model: str, matrix: pd.DataFrame) -> Table:
     return Table(model, [labels("Actual", matrix.index), *columns])
 
 
-def _figure(matrices: dict[Pick, pd.DataFrame]) -> Figure:
+def _figure(matrices: dict[Selector, pd.DataFrame]) -> Figure:
     most = max(len(matrix) for matrix in matrices.values())
     longest = max(len(name) for matrix in matrices.values() for name in matrix.index)
     roomy = most > 6 or longest > 14
-    titles = [pick.dataset for pick in matrices]
+    titles = [selector.dataset for selector in matrices]
     height = 1.5 + 0.24 * max(most, 3) + roomy * 0.06 * min(longest, 30)
     figure, panels = drawing.panels(titles, height, across=2 if roomy else 3)
-    for axes, (pick, matrix) in zip(panels, matrices.items(), strict=True):
+    for axes, (selector, matrix) in zip(panels, matrices.items(), strict=True):
         shares = _shares(matrix)
         axes.pcolormesh(shares, cmap=SHADES, vmin=0, vmax=1, edgecolor="white", lw=1.5)
         for y, x in np.argwhere(shares):
@@ -113,8 +110,8 @@ def _figure(matrices: dict[Pick, pd.DataFrame]) -> Figure:
         tilt: dict[str, Any] = (
             {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
         )
-        axes.set_xticks(np.arange(len(names)) + 0.5, names, color=INK, **tilt)
-        axes.set_yticks(np.arange(len(matrix)) + 0.5, names[: len(matrix)], color=INK)
-        axes.set(xlabel=drawing.wrap(f"Predicted by {pick.model}", 34), ylabel="Actual")
+        axes.set_xticks(np.arange(len(names)) + 0.5, names, color=TEXT, **tilt)
+        axes.set_yticks(np.arange(len(matrix)) + 0.5, names[: len(matrix)], color=TEXT)
+        axes.set(xlabel=drawing.wrap(f"Predicted by {selector.model}", 34), ylabel="Actual")
         axes.invert_yaxis()
     return figure

@@ -1,126 +1,151 @@
-"""Accuracy as more and more is hidden, under each mask."""
+"""How each model's score falls as more values are masked, under each mask."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sturdyrules.study.report import drawing, wording
+from sturdyrules.study.report import drawing, recall, wording
 from sturdyrules.study.report.blocks import (
     Block,
-    Fold,
+    Details,
     Heading,
     Plot,
     Section,
     Table,
     labels,
+    model_link,
     numbers,
+    sentence,
 )
-from sturdyrules.study.report.contest import Contest
-from sturdyrules.study.report.palette import INK
+from sturdyrules.study.report.comparison import SIZES, Comparison, ranked
+from sturdyrules.study.report.measures import ACCURACY, RANK
+from sturdyrules.study.report.palette import TEXT
 
-SPAN = 0.66  # of a model's slot, the part that its levels spread over
+SPAN = 0.66  # of a model's slot in the figure, the part that its levels spread over
 
 
-def build(contest: Contest) -> Section:
-    results, masks = contest.results, contest.results.config["masks"]
+def build(comparison: Comparison) -> Section:
+    results = comparison.results
     blocks: list[Block] = []
-    for i, mask in enumerate(masks):
-        levels = results.levels(mask)
-        caption = f"Accuracy with {results.hidden(mask, levels)}."
+    for i, mask in enumerate(results.masks):
+        levels, datasets = results.levels[mask], results.datasets_under(mask)
+        caption = f"Scores with {results.masking(mask, levels)}."
         if len(levels) > 1:
-            caption += " Within each model's slot, more is hidden from left to right."
-        if results.n_splits > 1:
+            caption += " Within each model's slot, more is masked from left to right."
+        if any(results.n_splits(dataset) > 1 for dataset in datasets):
             caption += " Bars are 95% intervals, corrected for the overlap of the splits."
-        name = f"accuracy-by-level-{mask}" if i else "accuracy-by-level"
-        blocks += [Heading(mask)] if len(masks) > 1 else []
-        blocks += [_summary(contest, mask), Plot(name, _figure(contest, mask), caption)]
-        blocks += [_table(contest, mask, dataset) for dataset in results.datasets_under(mask)]
-    data = contest.by_level.drop(columns=["loss", "n_rules", "n_conditions"])
-    data = data.dropna(axis=1, how="all")
-    return Section("levels", "As more goes missing", blocks, {"accuracy-by-level": data})
+        name = f"score-by-level-{mask}" if i else "score-by-level"
+        grids = {dataset: _grid(comparison, mask, dataset) for dataset in datasets}
+        blocks += [Heading(mask)] if len(results.masks) > 1 else []
+        blocks += _summary(comparison, mask)
+        blocks.append(Plot(name, _figure(comparison, mask, grids), caption))
+        blocks += [_tables(comparison, mask, dataset, grid) for dataset, grid in grids.items()]
+    data = comparison.by_level.drop(columns=["loss", *SIZES]).dropna(axis=1, how="all")
+    return Section("levels", "As more goes missing", blocks, {"score-by-level": data})
 
 
-def _summary(contest: Contest, mask: str) -> str:
-    results = contest.results
-    board = contest.leaders(contest.overall(mask)).set_index("model")
-    worst, levels = board["accuracy_most_hidden"], results.levels(mask)
-    setting = (
-        f"With {results.hidden(mask, levels[-1:])}, {wording.where(results.datasets_under(mask))}"
+def _summary(comparison: Comparison, mask: str) -> list[str]:
+    results, measure = comparison.results, comparison.measure(mask)
+    board = ranked(comparison.overall[mask])
+    if board.empty:
+        return []
+    scores, losses = board["score_most_masked"], board["loss_most_masked"]
+    best, worst = str(losses.idxmin()), str(losses.idxmax())
+    where = wording.where(results.datasets_under(mask))
+    text = sentence(
+        "With {}, {}, {} has {}",
+        results.masking(mask, results.levels[mask][-1:]),
+        where,
+        model_link(best),
+        measure.phrase(scores[best]),
     )
-    if len(board) == 1:
-        return f"{setting}, {worst.idxmax()} scores {wording.percent(worst.max())}."
-    text = (
-        f"{setting}, accuracy runs from {wording.percent(worst.max())} ({worst.idxmax()}) "
-        f"down to {wording.percent(worst.min())} ({worst.idxmin()})."
+    if best == worst:
+        return [text + "."]
+    text += sentence(
+        ", the best, and {} has {}, the worst.", model_link(worst), measure.show(scores[worst])
     )
-    drops = board["accuracy_none_hidden"] - worst
-    if drops.max() > 0:
-        text += (
-            f" Against nothing hidden, {drops.idxmax()} loses most: {wording.points(drops.max())}."
+    falls = losses - board["loss_unmasked"]
+    if measure != RANK and falls.max() > 0:
+        model = str(falls.idxmax())
+        start, end = map(measure.show, (board["score_unmasked"][model], scores[model]))
+        text += sentence(
+            " {} changes most: from {} with nothing masked to {}.", model_link(model), start, end
         )
-    return text
+    return [text]
 
 
-def _rows(contest: Contest, mask: str, dataset: str) -> pd.DataFrame:
-    rows = contest.by_level
-    return rows[(rows["mask"] == mask) & (rows["dataset"] == dataset)].sort_values("missing")
+def _grid(comparison: Comparison, mask: str, dataset: str) -> pd.DataFrame:
+    """Lay scores out with a row for each model, best first, and (measure, level) as columns."""
+    rows = comparison.by_level
+    rows = rows[(rows["mask"] == mask) & (rows["dataset"] == dataset)]
+    keys = ["score", "score_margin", "accuracy", "accuracy_margin"]
+    grid = rows.pivot(index="model", columns="missing", values=keys)
+    return grid.loc[[model for model in comparison.overall[mask].index if model in grid.index]]
 
 
-def _table(contest: Contest, mask: str, dataset: str) -> Fold:
-    settings, models = contest.results.config["masks"][mask], contest.overall(mask)["model"]
-    rows = _rows(contest, mask, dataset).set_index("model")
-    measures = [("accuracy", "Accuracy, %", wording.hundredths)]
-    if dataset in contest.priced:
-        measures.append(("mean_cost", "Mean cost of a row", wording.cost))
+def _tables(comparison: Comparison, mask: str, dataset: str, grid: pd.DataFrame) -> Details:
+    results, names = comparison.results, labels("Model", grid.index, "model")
+    levels, unit = results.levels[mask], wording.unit(results.config["masks"][mask])
     tables = []
-    for key, caption, show in measures:
-        columns = [labels("Model", models, "model")]
-        for level in contest.results.levels(mask):
-            at = rows[rows["missing"] == level].loc[models]
-            title, group = wording.amount(settings, level), wording.unit(settings)
-            columns.append(numbers(title, at[key], show, group=group, margin=at[f"{key}_margin"]))
-        tables.append(Table(caption, columns))
-    return Fold(dataset, "in numbers", tables)
+    for measure, key in ({ACCURACY: "accuracy"} | {results.measures[dataset]: "score"}).items():
+        columns = [
+            numbers(
+                results.amount(mask, level),
+                grid[key, level],
+                measure.cell,
+                group=unit,
+                margin=grid[f"{key}_margin", level],
+            )
+            for level in levels
+        ]
+        tables.insert(0, Table(measure.heading, [names, *columns]))
+    if recall.is_needed(results, dataset):
+        selectors, columns = comparison.selectors_of(dataset, grid.index), []
+        for level in sorted({levels[0], levels[-1]}):
+            recalls = recall.by_class(results, selectors, mask, [level])
+            columns += recall.columns(recalls, f"{results.amount(mask, level)} masked")
+        tables.append(Table("Recall by class, %", [names, *columns], recall.note(results, dataset)))
+    return Details(dataset, "in numbers", tables)
 
 
-def _figure(contest: Contest, mask: str) -> Figure:
+def _figure(comparison: Comparison, mask: str, grids: dict[str, pd.DataFrame]) -> Figure:
     """Give each model a slot of its own, since a dozen lines with intervals would be a tangle."""
-    results, settings = contest.results, contest.results.config["masks"][mask]
-    models, datasets = list(contest.overall(mask)["model"]), results.datasets_under(mask)
-    levels = np.array(results.levels(mask))
+    results, settings = comparison.results, comparison.results.config["masks"][mask]
+    scored = {model for grid in grids.values() for model in grid["score"].dropna(how="all").index}
+    models = [model for model in comparison.overall[mask].index if model in scored]
+    levels = np.array(results.levels[mask])
     offsets = (levels - (levels[0] + levels[-1]) / 2) / (np.ptp(levels) or 1) * SPAN
-    width = float(np.clip(1.1 * len(models), 6.4, max(drawing.WIDTH, 0.7 * len(models))))
+    width = float(np.clip(1.1 * len(models), 6.4, max(drawing.WIDTH, 0.68 * len(models))))
     letters = int(14.5 * (width - 0.6) / len(models))
-    figure = drawing.canvas(width, 1 + max(1.7 * len(datasets), 2.4))
-    panels = figure.subplots(len(datasets), squeeze=False)[:, 0]
-    for axes, dataset in zip(panels, datasets, strict=True):
-        rows = _rows(contest, mask, dataset)
-        for slot, model in enumerate(models):
-            mean, margin = rows.loc[
-                rows["model"] == model, ["accuracy", "accuracy_margin"]
-            ].T.values
-            colour, x = contest.looks[model].colour, slot + offsets
-            low, high = np.clip([mean - margin, mean + margin], 0, 1)
-            axes.vlines(x, low, high, color=colour, lw=2.4, alpha=0.35)
-            axes.plot(x, mean, "o-", color=colour, lw=1.3, ms=3.6, mew=0)
+    figure = drawing.canvas(width, 1 + max(1.7 * len(grids), 2.4))
+    panels = figure.subplots(len(grids), squeeze=False)[:, 0]
+    colours = [comparison.styles[model].colour for model in models]
+    x = np.arange(len(models))[:, None] + offsets
+    for axes, (dataset, grid) in zip(panels, grids.items(), strict=True):
+        measure = results.measures[dataset]
+        means, margins = (grid[key].reindex(models).to_numpy() for key in ("score", "score_margin"))
+        low, high = np.clip([means - margins, means + margins], 0, measure.largest)
+        for slot, colour in enumerate(colours):
+            axes.plot(x[slot], means[slot], "o-", color=colour, lw=1.3, ms=3.6, mew=0)
+        drawing.score_scale(axes.yaxis, measure, ticks=4)
+        if axes.get_yscale() != "linear":  # a bar that nears 0 would take up most of the axis
+            axes.margins(y=0.12)
+            axes.set_ylim(axes.get_ylim())
+        bars = np.repeat(colours, len(levels)).tolist()
+        axes.vlines(x.ravel(), low.ravel(), high.ravel(), colors=bars, lw=2.4, alpha=0.35)
         axes.set(xlim=(-0.5, len(models) - 0.5), xticks=[])
-        axes.set_title(dataset)
-        drawing.scale(axes.yaxis, shares=True, ticks=5)
+        axes.set_title(f"{drawing.wrap(dataset, 40, lines=1)}: {measure.label}")
         for slot in range(0, len(models), 2):
             drawing.band(axes.axvspan, slot)
     names = [drawing.wrap(model, letters, lines=4) for model in models]
     for slot, name in enumerate(names):  # above the first panel's title
         place = {"xycoords": panels[0].get_xaxis_transform(), "textcoords": "offset points"}
         panels[0].annotate(
-            name, (slot, 1), (0, 24), ha="center", va="bottom", size=9, color=INK, **place
+            name, (slot, 1), (0, 24), ha="center", va="bottom", size=9, color=TEXT, **place
         )
     ends = sorted({0, len(levels) - 1})
-    ticks = {
-        s + offsets[i]: f"{levels[i] * (1 if wording.is_counted(settings) else 100):g}"
-        for s in range(len(models))
-        for i in ends
-    }
-    panels[-1].set_xticks(list(ticks), list(ticks.values()), size=8)
+    ticks = [f"{level * (1 if wording.is_counted(settings) else 100):g}" for level in levels[ends]]
+    panels[-1].set_xticks(x[:, ends].ravel(), ticks * len(models))
     panels[-1].set_xlabel(wording.unit(settings) + ("" if wording.is_counted(settings) else ", %"))
     drawing.legend(figure, {}, models)
     return figure

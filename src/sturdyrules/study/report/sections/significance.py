@@ -7,53 +7,56 @@ import pandas as pd
 from sturdyrules.evaluation import statistics
 from sturdyrules.evaluation.statistics import ALPHA
 from sturdyrules.study.report import wording
-from sturdyrules.study.report.blocks import Block, Fold, Heading, Section, Table, labels, numbers
-from sturdyrules.study.report.contest import Contest
+from sturdyrules.study.report.blocks import Block, Details, Heading, Section, Table, labels, numbers
+from sturdyrules.study.report.comparison import Comparison, ranked
 
 
-def build(contest: Contest) -> Section | None:
-    if len(contest.ranked) < 2:
+def build(comparison: Comparison) -> Section | None:
+    if comparison.tests.empty:
         return None
-    results, data = contest.results, {}
-    blocks: list[Block] = ["One split allows no interval and no test. Add seeds to get them."]
-    if results.n_splits > 1:
-        pairs = len(contest.tests) // len(results.datasets)
-        text = (
-            f"The {results.n_splits} splits share rows, so an ordinary t-test would find "
-            "differences that are not there. These tests are Nadeau and Bengio's corrected "
-            "resampled t-test, on the score that ranks the models."
+    results, data = comparison.results, {}
+    blocks: list[Block] = []
+    compared = comparison.tests["dataset"].unique()
+    if tested := [dataset for dataset in compared if results.n_splits(dataset) > 1]:
+        blocks.append(
+            "The splits share rows, so an ordinary t-test would find differences that are not "
+            "there. These tests are Nadeau and Bengio's corrected resampled t-test, on the score "
+            "that ranks the models. Holm's adjustment covers all pairs of models on a data set."
         )
-        if pairs > 1:
-            text += f" Holm's adjustment covers all {pairs} pairs of models on a data set."
-        blocks = [text, *(_against_leader(contest, dataset) for dataset in results.datasets)]
-        data["tests"] = contest.tests
-    if len(datasets := results.datasets_under(contest.mask)) > 1:
-        ranks = pd.DataFrame({d: contest.board(d).set_index("model")["rank"] for d in datasets})
-        ranks = ranks.loc[ranks.dropna().mean(axis=1).sort_values(kind="stable").index]
+        blocks += [_against_leader(comparison, dataset) for dataset in tested]
+        data["tests"] = comparison.tests
+    if single := wording.listing(dataset for dataset in compared if dataset not in tested):
+        blocks.append(f"There is only one split of {single}, which allows no interval and no test.")
+    datasets = results.datasets_under(comparison.mask)
+    models = ranked(comparison.overall[comparison.mask]).sort_values("rank", kind="stable").index
+    if len(datasets) > 1 and len(models) > 1:
+        # Only the models that have a score everywhere take part, so they are ranked anew.
+        ranks = pd.DataFrame(
+            {d: comparison.leaderboards[d]["rank"][models] for d in datasets}
+        ).rank()
         blocks += _mean_ranks(ranks)
-        data["ranks"] = contest.leaders(
-            contest.boards[contest.boards["mask"] == contest.mask]
-        ).sort_values("dataset", kind="stable")[["dataset", "model", "rank"]]
+        long = ranks.rename_axis(columns="dataset").unstack()
+        data["ranks"] = pd.DataFrame({"rank": long}).reset_index()
     return Section("tests", "Could it be chance?", blocks, data)
 
 
-def _against_leader(contest: Contest, dataset: str) -> Fold:
-    tests = contest.tests[contest.tests["dataset"] == dataset]
-    leader = tests["better"].iloc[0]
+def _against_leader(comparison: Comparison, dataset: str) -> Details:
+    tests = comparison.tests[comparison.tests["dataset"] == dataset]
+    leader, measure = tests["better"].iloc[0], comparison.results.measures[dataset]
     tests = tests[tests["better"] == leader]
     clear = tests["p_holm"] < ALPHA
     untested = bool(tests["p"].isna().any())
-    gist = f"{leader} is clearly ahead of every other model{' that can be tested' * untested}"
+    summary = f"{leader} is clearly ahead of every other model{' that can be tested' * untested}"
     if unclear := wording.listing(tests.loc[tests["p_holm"] >= ALPHA, "worse"], "or"):
-        gist = f"{leader} is not clearly ahead of {unclear}"
+        summary = f"{leader} is not clearly ahead of {unclear}"
     elif not clear.any():
-        gist = "no test is possible"
-    behind = numbers("Points behind", tests["lead"], wording.hundredths)
-    if dataset in contest.priced:
-        behind = numbers("Extra cost", tests["lead"], wording.cost)
+        summary = "no test is possible"
+    scores = ranked(comparison.leaderboards[dataset])["score"].map(measure.rounded)
+    others = scores[tests["worse"]]
     columns = [
         labels("Model", tests["worse"], "model"),
-        behind,
+        numbers(measure.heading, others, measure.cell),
+        numbers("Worse by", (others - scores[leader]).abs(), measure.cell),
         numbers("t", tests["t"], wording.two_places),
         numbers("p", tests["p"], wording.p_value),
         numbers("p, Holm", tests["p_holm"], wording.p_value, strong=clear),
@@ -61,21 +64,23 @@ def _against_leader(contest: Contest, dataset: str) -> Fold:
     note = f"Bold is below {ALPHA}."
     if untested:
         note += " A difference that is the same on every split has no spread, and cannot be tested."
-    table = Table(f"Each model against {leader}", columns, note)
-    return Fold(dataset, gist, [table], open=len(contest.results.datasets) == 1)
+    caption = f"Each model against {leader}, which has {measure.phrase(scores[leader])}"
+    is_single = len(comparison.results.datasets) == 1
+    return Details(dataset, summary, [Table(caption, columns, note)], open=is_single)
 
 
 def _mean_ranks(ranks: pd.DataFrame) -> Iterator[Block]:
-    """Take models x data sets, the best mean rank first."""
+    """Test ranks of shape (n_models, n_datasets), given with the best mean rank first."""
     means, (n_models, n_datasets) = ranks.mean(axis=1), ranks.shape
-    p, gap = statistics.friedman_p(ranks.T), statistics.critical_difference(*ranks.shape)
-    shown = f"p {wording.p_value(p).replace('<', '< ')}" if p < 0.001 else f"p = {p:.3f}"
+    p = statistics.friedman_p(ranks.T)
+    shown = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
     text = f"Friedman's test does not show that the {n_models} models rank differently ({shown})."
     if p < ALPHA:
-        behind = means.index[means - means.iloc[0] > gap]
+        needed = statistics.critical_difference(n_models, n_datasets)
+        behind = means.index[means - means.iloc[0] > needed]
         text = (
             f"Friedman's test shows that the {n_models} models do not all rank alike ({shown}). "
-            f"On {n_datasets} data sets, Nemenyi's test needs mean ranks {wording.decimal(gap)} "
+            f"On {n_datasets} data sets, Nemenyi's test needs mean ranks {wording.decimal(needed)} "
             f"apart, which separates {means.index[0]} from {wording.listing(behind) or 'no other'}."
         )
     columns = [

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.text import Text
-from report_study import ODD_CLASSES, ODD_COLUMNS, make_study
+from report_study import BY_SITE, ODD_CLASSES, ODD_COLUMNS, make_study
 
 from sturdyrules.study.report import drawing
-from sturdyrules.study.report.contest import Contest
+from sturdyrules.study.report.comparison import Comparison
 from sturdyrules.study.report.page import compose
-from sturdyrules.study.report.palette import LOOKS, looks
+from sturdyrules.study.report.palette import STYLES, assign_styles
 from sturdyrules.study.report.results import read_results
 
 LONG = "a rather long name that somebody might well choose"
@@ -24,7 +24,7 @@ GRIDS = {
         "seeds": [0, 1],
     },
     "long names": {
-        "datasets": {LONG: {"costs": {"a": {"b": 2}}}, f"{LONG} too": {}},
+        "datasets": {LONG: {"costs": {"a": {"b": 2}}}, f"{LONG} too": BY_SITE},
         "methods": ["cra", *({"name": f"{LONG} {i}", "use": "prism"} for i in range(3))],
         "classes": [f"{i} {LONG}" for i in range(12)],
         "columns": [f"{i} {LONG} {LONG}" for i in range(9)],
@@ -50,9 +50,9 @@ def drawn_texts(folder, grid, monkeypatch):
 
     monkeypatch.setattr(Text, "draw", spy)
     monkeypatch.setattr(drawing, "FONTS", ["DejaVu Sans"])  # the widest, and always there
-    contest = Contest(read_results(*make_study(folder, **grid)))
+    comparison = Comparison(read_results(*make_study(folder, **grid)))
     with drawing.style():
-        for plot in (plot for section in compose(contest) for plot in section.plots):
+        for plot in (plot for section in compose(comparison) for plot in section.plots):
             drawing.lay_out(plot.figure)
             drawn.clear()
             plot.figure.draw_without_rendering()
@@ -79,11 +79,24 @@ def test_names_are_drawn_as_typed_whatever_the_users_settings(tmp_path, monkeypa
     assert not any(text.get_parse_math() or text.get_usetex() for text in texts)
 
 
-def test_a_method_keeps_its_look_and_shares_it_with_none():
-    models = [*LOOKS, *map(str, range(12))]
-    assert len(set(looks(models).values())) == len(models)
-    assert len({look.colour for look in looks(models[:17]).values()}) == 17
-    assert looks(["mine", "prism"])["prism"] == looks(models)["prism"]
+def test_a_method_keeps_its_style_and_shares_it_with_none():
+    styles = assign_styles(dict.fromkeys([*STYLES, *map(str, range(12))]))
+    assert len(set(styles.values())) == len(styles)
+    assert len({style.colour for style in list(styles.values())[:17]}) == 17
+    assert assign_styles({"mine": None, "prism": None})["prism"] == styles["prism"]
+
+
+def test_the_points_of_a_sweep_share_a_colour():
+    first, second, other = assign_styles({"a-1": "a", "a-2": "a", "b": None}).values()
+    assert first.colour == second.colour != other.colour
+    assert first.marker != second.marker
+
+
+def test_the_headline_is_legible_on_a_phone(tmp_path, monkeypatch):
+    plot, boxes = next(drawn_texts(tmp_path, GRIDS["every method"], monkeypatch))
+    pixels_per_point = 366 / (72 * plot.figure.get_figwidth())  # a screen of 390, less margins
+    assert plot.name == "headline"
+    assert min(text.get_size() for text in boxes) * pixels_per_point > 10.5
 
 
 # Machado, Oliveira and Fernandes (2009), at full severity, for linear RGB.
@@ -98,7 +111,7 @@ def test_a_method_keeps_its_look_and_shares_it_with_none():
     ids=["normal", "protan", "deutan", "tritan"],
 )
 def test_colours_stay_apart_for_the_colour_blind(eye):
-    rgb = np.array([to_rgb(look.colour) for look in LOOKS.values()])
+    rgb = np.array([to_rgb(style.colour) for style in STYLES.values()])
     linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
     to_xyz = [[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]]  # white is 1
     xyz = np.clip(linear @ np.transpose(eye), 0, 1) @ np.transpose(to_xyz)
