@@ -101,6 +101,13 @@ def test_another_unit_is_refused(read):
             model.predict(X)
 
 
+def test_categories_are_found_when_a_new_file_reads_as_numbers(read):
+    model = fit(read(np.repeat(["1 year", "2 years", "3 years", "10+ years"], 10)))
+    new = read(["1 year", "3 years", "2 years"])
+    assert new["x"].tolist() == [1, 3, 2]
+    assert predicted(model, new) == [False, True, False]
+
+
 def test_percentages_are_not_mixed_with_bare_numbers(read):
     percentages = [f"{weight}%" for weight in WEIGHTS]
     model = fit(read(percentages))

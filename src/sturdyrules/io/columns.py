@@ -21,7 +21,7 @@ from sturdyrules.tables.spellings import code_numbers
 from sturdyrules.tables.uncertain import is_uncertain
 
 EXACT = 2.0**53  # from here on, a float cannot tell whole numbers apart
-MAX_PROBLEMS = 20
+MAX_PROBLEMS, MAX_CODES = 20, 32
 _CODE = r"(?-i)^[A-HJ-NP-Z][A-Z]?\d+(\.\d+)?$"  # V57 or E888; an I or an O may be a mistyped digit
 
 
@@ -44,10 +44,11 @@ class Converter:
         for name, code in options.codes():
             if name is not None:
                 self.codes.setdefault(source.find(name), []).append(code)
-        usual = trained.decimal if trained else None
-        implied = usual if trained and trained.decimal_forced else source.decimal
+        # The mark that was forced on one text file is forced on the next, unless it shows another.
+        forced = trained and trained.decimal_forced and source.place == "line"
+        implied = None if forced else source.decimal
         found = options.decimal or find_decimal(first.cells, options.markers(), implied)
-        self.decimal = found or usual
+        self.decimal = found or (trained.decimal if trained else None)
 
     def markers(self, position: int) -> list[str]:
         """Return the cells that mean a missing value in a column."""
@@ -66,7 +67,7 @@ class Converter:
             units={names[j]: column.unit for j, column in columns.items() if column.unit},
             coerced=tuple(names[j] for j in columns if self.given.get(j) == "number"),
             decimal=self.decimal,
-            decimal_forced=self.source.decimal not in (None, self.decimal),
+            decimal_forced={self.source.decimal, self.options.decimal} == {".", ","},
             file_columns=tuple(names) if headerless else None,
         )
 
@@ -217,15 +218,17 @@ def _without_codes(values: Floats, markers: Collection[str]) -> Floats:
 
 
 def _are_codes(values: Floats, cells: pa.ChunkedArray) -> bool:
-    """Tell whether numbers would merge these digits: they are too many, or differ as 08 and 008."""
+    """Tell whether numbers would merge these digits: they are too many, or differ as 08 and 8."""
     if not is_text(cells):
         return False
     if np.fmax.reduce(values, initial=0) >= EXACT:
         return bool(pc.all(pc.ascii_is_decimal(cells.filter(values >= EXACT))).as_py())
     if not pc.any(pc.match_substring_regex(cells[:1000], r"^0\d+$")).as_py():
         return False
-    padded = [text for text in cells.unique().drop_null().to_pylist() if text[:1] == "0" != text]
-    return len(set(padded)) > len({text.lstrip("0") for text in padded})
+    texts = [text for text in cells.unique().drop_null().to_pylist() if text.isdecimal()]
+    # Among many values, 05 beside 5 is more likely a measurement typed in two ways.
+    texts = texts if len(texts) <= MAX_CODES else [text for text in texts if text[0] == "0" != text]
+    return len(texts) > len(set(map(int, texts)))
 
 
 def _are_measurements(texts: Texts, numbers: Numbers) -> bool:

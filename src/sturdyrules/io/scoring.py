@@ -68,6 +68,7 @@ class Scoring:
         # A frame needs some column of the schema, or without names all, even if no rule uses it.
         self._fillers = schema.names if schema.by_position else [schema.columns[min(located)].name]
         self._remarks: dict[str, str] = {}
+        self._units: dict[str, str] = {}
 
     def batches(self, size: int) -> Iterator[Batch]:
         """Yield at least one batch, of at most `size` rows each."""
@@ -110,7 +111,8 @@ class Scoring:
         if not self.distributions and (vague := [n for n in named if named[n].kind == "uncertain"]):
             frame = averaged(frame)
             self._remarks |= dict.fromkeys(vague, "uncertain cells were averaged")
-        frame.attrs = ReadSpec(units={n: c.unit for n, c in named.items() if c.unit}).as_attrs()
+        self._units |= {name: column.unit for name, column in named.items() if column.unit}
+        frame.attrs = ReadSpec(units=self._units, decimal=self.schema.read_spec.decimal).as_attrs()
         return Batch(rows.cells.rename_columns(self.source.names), frame)
 
     def _column(self, rows: Rows, position: int) -> Typed:
@@ -146,8 +148,7 @@ def read_labelled(
         given, frames = zip(*scoring.batches(2**62), strict=True)
     frame: pd.DataFrame = pd.concat(frames, ignore_index=True)
     cells = pa.concat_tables(given)
-    units = {name: unit for f in frames for name, unit in ReadSpec.of(f.attrs).units.items()}
-    frame.attrs = ReadSpec(units=units).as_attrs()
+    frame.attrs = frames[-1].attrs
     classes = Spellings(list(map(as_text, target.classes)), schema.read_spec.missing_codes)
     texts = Texts.of(cells[source.find(target.name)], options.missing_codes() or ())
     labels = texts.spread(np.array([*map(classes.code, texts.values.to_pylist())], np.int64), -1)

@@ -12,37 +12,39 @@ from sturdyrules.tables.table import Table
 from sturdyrules.tables.tally import InputTally
 
 MAX_NAMED = 10
+MANY_ROWS = 20  # enough that their median is no outlier
 _OFTEN_MISSING = frozenset({"None", "null", *DEFAULT_MISSING})
 
 
 def check_scales(table: Table, summaries: Mapping[str, ColumnSummary], tally: InputTally) -> None:
     """Refuse numbers whose size shows a lost percent sign, or thousands taken for a fraction."""
     spec = table.schema.read_spec
-    percent = {name for units in (spec.units, tally.units) for name in units if units[name] == "%"}
-    for name, summary in summaries.items() if percent or spec.decimal_forced else ():
-        trained, given = spec.units.get(name) == "%", tally.units.get(name) == "%"
-        if name not in table.schema.position_of:
-            continue
-        if summary.span is None or (trained == given and not spec.decimal_forced):
+    trained, given = ({n for n in units if units[n] == "%"} for units in (spec.units, tally.units))
+    other_mark = spec.decimal == "," != tally.decimal
+    for name in summaries if other_mark else sorted((trained ^ given) & summaries.keys()):
+        span, deciles = summaries[name].span, summaries[name].deciles
+        thousands = other_mark and span and deciles[0] >= 100
+        if not span or not (thousands or name in trained ^ given):
             continue
         values = table.values[table.schema.position_of[name]]
         if not len(sizes := np.abs(values[np.abs(values) > 0])):
             continue
-        usual, deciles = float(np.median(sizes)), np.abs(summary.deciles)
-        if trained and not given and usual > max(1, 1.5 * np.abs(summary.span).max()):
+        usual, large = float(np.median(sizes)), max(map(abs, deciles))
+        if name in trained - given and usual > max(1, 1.5 * max(map(abs, span))):
             raise InputError(
                 f'column "{name}" held percentages in training, but has numbers such as '
                 f"{usual:g}. Write {usual:g}% or {usual / 100:g}."
             )
-        if given and not trained and deciles.max() > 2 and usual < deciles.max() / 20:
+        if name in given - trained and large > 2 and usual < large / 20:
             raise InputError(
                 f'column "{name}" has percentages, which are read as fractions, but in training '
-                f"it held numbers such as {deciles.max():g}. Leave out the % signs."
+                f"it held numbers such as {large:g}. Leave out the % signs."
             )
-        if spec.decimal_forced and (sizes % 1).any() and sizes.max() < deciles.min() / 100:
+        unlike = usual < deciles[0] / 100 and (usual < span[0] or len(sizes) >= MANY_ROWS)
+        if thousands and unlike and (sizes % 1).any():
             raise InputError(
                 f'column "{name}" has numbers such as {usual:g}, but in training, such as '
-                f'{deciles[4]:g}. The training file was read with decimal="{spec.decimal}".'
+                f'{deciles[4]:g}. The training file was read with decimal=",".'
             )
 
 

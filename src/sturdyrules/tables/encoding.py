@@ -21,7 +21,7 @@ from sturdyrules.tables.numbers import (
     unit_key,
 )
 from sturdyrules.tables.schema import Column, ReadSpec, Schema
-from sturdyrules.tables.spellings import BLANK, UNSEEN, value_of
+from sturdyrules.tables.spellings import BLANK, UNSEEN, Spellings, value_of
 from sturdyrules.tables.table import Table
 from sturdyrules.tables.tally import InputTally
 
@@ -39,7 +39,8 @@ def encode(
     sources = align(frame, schema, range(len(schema.columns))) if sources is None else sources
     tally = InputTally() if tally is None else tally
     tally.n_rows += len(frame)
-    tally.units |= ReadSpec.of(frame.attrs).units
+    given = ReadSpec.of(frame.attrs)
+    tally.units, tally.decimal = tally.units | given.units, given.decimal
     table = _encode_row(frame, schema, sources, tally) if len(frame) == 1 else None
     if table is None:
         table = _encode_columns(frame, schema, sources, tally)
@@ -88,7 +89,7 @@ def _encode_row(
         elif column.categories is None:
             if not isinstance(cell, _REALS) or abs(cell) > 1e38:
                 return None
-        elif isinstance(cell, str | int):
+        elif isinstance(cell, str | int) and column.name not in tally.units:
             if (code := schema.spellings(column.name).code(str(cell))) == UNSEEN:
                 return None
             cell = math.nan if code == BLANK else code
@@ -135,6 +136,12 @@ def _categories(cells: "pd.Series[Any]", column: Column, schema: Schema, tally: 
     """Return each row's category code, BLANK or UNSEEN."""
     places, texts = factorize(cells)
     known = np.array([*map(schema.spellings(column.name).code, texts), BLANK], np.int32)
+    if cells.dtype.kind in "fi" and (unit := tally.units.get(column.name)):
+        # Without "10+ years" beside them, the categories "1 year" and "2 years" read as numbers.
+        named = parse_numbers(pa.array(column.categories, pa.string()), tally.decimal or ".", unit)
+        if unit_key(named.unit) == unit_key(unit):
+            numbers = Spellings([as_text(number) for number in named.values.tolist()])
+            known[:-1] = [numbers.code(text) for text in texts]
     codes = known[places]
     if (known == UNSEEN).any() and (unseen := codes == UNSEEN).any():
         tally.unseen[column.name] += int(np.count_nonzero(unseen))
@@ -189,6 +196,6 @@ def _check_units(schema: Schema, sources: Sources, tally: InputTally) -> None:
         found = tally.units.get(name, unit)
         if unit_key(found) != unit_key(unit) and sources[schema.position_of[name]] is not None:
             raise InputError(
-                f'column "{name}" is in {found}, but the model was trained on {unit}. Convert it, '
-                "and if it is in a DataFrame from read_table, then clear the frame's attrs."
+                f'column "{name}" is in {found}, but the model was trained on {unit}. Convert it '
+                "in the file; or in a DataFrame, and then clear the frame's attrs."
             )

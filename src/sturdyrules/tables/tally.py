@@ -13,4 +13,5 @@ class InputTally:
     blank: Counter[str] = field(default_factory=Counter)
     unseen: Counter[str] = field(default_factory=Counter)  # categories that training lacked
     units: dict[str, str] = field(default_factory=dict)  # that the input's numbers were written in
+    decimal: str | None = None  # the mark that they were read with, if that is known
     examples: dict[str, str] = field(default_factory=dict)  # the first of each column's unseen
