@@ -38,7 +38,7 @@ def model(run):
 def test_fit_show_and_predict(run, clinic, method):
     printed = run(f"fit clinic.csv --target state -o model.json --method {method}")
     assert 'colour: 3 categories ("blue", "green", "red")' in printed
-    assert "3 of 6 values hidden" in printed
+    assert "3 of 6 values masked" in printed
     assert run("show model.json") in printed
     run("predict model.json clinic.csv -o out.csv --explain")
     out, model = pd.read_csv("out.csv"), load("model.json")

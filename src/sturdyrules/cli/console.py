@@ -39,6 +39,26 @@ def progress(label: str, counter: str = "") -> Iterator[Any]:
             ticker.join()
 
 
+@contextmanager
+def announce_compiling() -> Iterator[None]:
+    """Say on stderr, once, when numba has to compile: that makes a first run much slower."""
+    from numba.core import event  # slow to import, and not every command needs it
+
+    class Announcer(event.Listener):
+        announced = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.announced:
+                self.announced = True
+                tqdm.write("Compiling for this machine. Later runs will skip this.", sys.stderr)
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield
+
+
 def check_output(path: Path | None, *inputs: Path | None) -> None:
     """Refuse, before any work is done, an output that is an input or that cannot be written."""
     if path is None:

@@ -1,68 +1,150 @@
-"""`sturdyrules fit`."""
+"""`sturdyrules fit`: learn a model from a file, and estimate how well it does on other rows."""
 
 import json
 from argparse import Namespace
 from contextlib import suppress
+from inspect import signature
 from typing import Any
 
-from sturdyrules.cli.console import check_output, output, progress
-from sturdyrules.cli.estimate import estimate
+from sklearn.base import clone
+
+from sturdyrules.cli.assessment_tables import assessment_text, show_score
+from sturdyrules.cli.console import announce_compiling, check_output, output, progress
+from sturdyrules.cli.decisions import implied_threshold, positive_class, threshold_costs
 from sturdyrules.errors import InputError, did_you_mean
-from sturdyrules.export.habits import TAKES_DISTRIBUTIONS, Habits, remember
+from sturdyrules.evaluation.assessment import Assessment, assess
+from sturdyrules.evaluation.predictions import N_FOLDS, cross_validate
+from sturdyrules.evaluation.samples import Sample, fit_sample
 from sturdyrules.io import read_training
 from sturdyrules.io.c45 import names_file
 from sturdyrules.io.source import counted
 from sturdyrules.learners.base import RuleLearner
-from sturdyrules.models.model_file import Saved, write_model
+from sturdyrules.models.costs import make_costs
+from sturdyrules.models.model import Model
 from sturdyrules.registry import LEARNERS, resolve
-from sturdyrules.tables.uncertain import averaged, has_uncertain_cells
+from sturdyrules.tables.uncertain import averaged, has_uncertain_cells, to_examples
 
 
 def run(arguments: Namespace) -> None:
-    data, method = arguments.data, arguments.method
-    check_output(arguments.output, data, names_file(data))
+    data = arguments.data
+    check_output(arguments.output, data, names_file(data), arguments.rules)
     learner = _learner(arguments)
-    with progress(f"Reading {data}"):
-        X, y, notes = read_training(data, arguments.target, **arguments.reading)
-    habits = Habits(arguments.reading.get("unknown"), X.attrs.pop("columns", None))
-    if method not in TAKES_DISTRIBUTIONS and any(has_uncertain_cells(X[name]) for name in X):
-        X = averaged(X)
-        notes.append("Uncertain cells were averaged; --method prodtu uses their distributions.")
-    print(f"Read {counted(len(X), 'row')} from {data}:", *notes, sep="\n  ", flush=True)
+    options = {} if arguments.rules is None else {"rules": arguments.rules}
+    sample = _read(arguments, learner)
+    target = sample.examples.target
+    costs = make_costs(target, learner.costs, learner.reject_cost)
+    positive = positive_class(arguments, target, sample.examples.class_counts, costs)
+    if arguments.threshold is not None and positive is not None:
+        learner.set_params(costs=threshold_costs(arguments, target, positive))
 
-    try:
-        with progress(f"Fitting {method}"):
-            learner.fit(X, y)
-    except InputError as error:
-        raise InputError(f"{data}: {error}") from None
-    if arguments.output:
-        with output(arguments.output) as scratch:
-            saved = Saved(method, learner.get_params(), learner.model_)
-            write_model(scratch, remember(saved, habits))
-    print(f"\n{learner.describe()}\n", flush=True)
-    if not arguments.no_estimate:
-        with progress("Estimating accuracy"):
-            accuracy = estimate(learner, X, y)
-        print(accuracy, end="\n\n")
+    with announce_compiling():
+        try:
+            with progress(f"Fitting {arguments.method}"):
+                fit_sample(learner, sample, **options)
+        except InputError as error:
+            raise InputError(f"{data}: {error}") from None
+        if arguments.output:
+            with output(arguments.output) as scratch:
+                learner.save(scratch)
+        print(f"\n{learner.describe()}\n", flush=True)
+        if arguments.threshold is not None and positive is not None:
+            chosen = f'"{target.classes[positive]}" from a probability of {arguments.threshold:g}'
+            print(f"These costs are the threshold: they give {chosen} up.\n")
+        if not arguments.no_estimate:
+            print(_estimate(learner, sample, options, positive, arguments), end="\n\n")
     print(f"Saved {arguments.output}" if arguments.output else "Not saved; give -o model.json.")
 
 
 def _learner(arguments: Namespace) -> RuleLearner:
     learner: RuleLearner = resolve(LEARNERS[arguments.method].estimator)()
+    named = {
+        "max_conditions": arguments.max_conditions,
+        "monotonic_cst": dict(arguments.monotone) or None,
+        "costs": arguments.costs,
+        "reject_cost": arguments.reject_cost,
+    }
     settings = {name.replace("-", "_"): _value(text) for name, text in arguments.set}
-    if arguments.max_conditions is not None:
-        settings["max_conditions"] = arguments.max_conditions
-    if arguments.reject_cost is not None:
-        settings["reject_cost"] = arguments.reject_cost
-    if arguments.cost:
-        settings["costs"] = {}
-        for actual, predicted, cost in arguments.cost:
-            settings["costs"].setdefault(actual, {})[predicted] = _value(cost)
+    settings |= {name: value for name, value in named.items() if value is not None}
+    for option, parameter in (("weight", "sample_weight"), ("rules", "rules")):
+        if getattr(arguments, option) is not None and not _takes(learner, parameter):
+            raise InputError(f"--method {arguments.method} takes no --{option}")
     for name in settings:
         if name not in (known := learner.get_params()):
             hint = did_you_mean(name, known)
             raise InputError(f'--method {arguments.method} has no setting "{name}". {hint}')
     return learner.set_params(**settings)
+
+
+def _read(arguments: Namespace, learner: RuleLearner) -> Sample:
+    """Read the table, and say how it was read."""
+    data, method = arguments.data, arguments.method
+    with progress(f"Reading {data}"):
+        roles = {"group": arguments.group, "weight": arguments.weight}
+        training = read_training(data, arguments.target, **roles, **arguments.reading)
+    X, notes = training.X, list(training.notes)
+    if training.weights is not None and not _takes(learner, "sample_weight"):
+        raise InputError(f"{data} gives its rows weights, which --method {method} cannot use")
+    takes_distributions = resolve(LEARNERS[method].model).takes_distributions
+    if not takes_distributions and any(has_uncertain_cells(X[name]) for name in X):
+        X = averaged(X)
+        notes.append("Uncertain cells were averaged; --method prodtu uses their distributions.")
+    print(f"Read {counted(len(X), 'row')} from {data}:", *notes, sep="\n  ", flush=True)
+    try:
+        return Sample.of(training, to_examples(X, training.y))
+    except InputError as error:
+        raise InputError(f"{data}: {error}") from None
+
+
+def _estimate(
+    learner: RuleLearner,
+    sample: Sample,
+    options: dict[str, Any],
+    positive: int | None,
+    arguments: Namespace,
+) -> str:
+    """Refit on parts of the rows, and describe how the others are predicted."""
+    model = learner.model_
+    shown_costs = None if arguments.threshold else model.costs
+
+    def validate(**options: Any) -> tuple[Assessment, float]:
+        sizes = []
+
+        def fit(train: Sample) -> Model:
+            fitted: RuleLearner = clone(learner)
+            if train.examples.target != model.target:  # the costs may name a class that it lacks
+                fitted.set_params(costs=None)
+            sizes.append(fit_sample(fitted, train, **options).n_conditions_)
+            return fitted.model_
+
+        with progress("Estimating on held-out rows", f": {{n}} of up to {N_FOLDS} fits") as bar:
+            predictions = cross_validate(fit, sample, model.costs, bar.update)
+        threshold = implied_threshold(model.costs, positive)
+        found = assess(predictions, model.target, positive, shown_costs, threshold)
+        return found, sum(sizes) / len(sizes)
+
+    try:
+        found, size = validate(**options)
+        free = validate() if "rules" in options else None
+    except InputError as error:
+        return f"No estimate on held-out rows: {error}."
+    heading = f"Estimated on {found.n_rows:,} held-out rows. {sample.describe_groups()}".strip()
+    parts = [heading, assessment_text(found)]
+    if free:
+        parts.append(
+            f"With your rules: {_in_brief(found, size)}.\n"
+            f"With rules of the learner's choice: {_in_brief(*free)}.\n"
+            "Rules that were chosen on these same rows look a little better here than they are."
+        )
+    return "\n\n".join(parts)
+
+
+def _in_brief(found: Assessment, size: float) -> str:
+    auc, log_loss = (show_score(name, found.scores[name].value) for name in ("auc", "log_loss"))
+    return f"AUC {auc}, log loss {log_loss}, {counted(round(size), 'condition')}"
+
+
+def _takes(learner: RuleLearner, parameter: str) -> bool:
+    return parameter in signature(learner.fit).parameters
 
 
 def _value(text: str) -> Any:

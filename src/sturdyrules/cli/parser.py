@@ -2,7 +2,7 @@
 
 import os
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -42,6 +42,20 @@ def main(argv: Sequence[str] | None = None) -> int:
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {message}\nSee `{self.prog} --help`.\n")
+
+
+class _AddCost(Action):
+    """Collect each --cost into {actual class: {predicted class: cost}}."""
+
+    def __call__(
+        self, parser: ArgumentParser, found: Namespace, values: Any, _: Any = None
+    ) -> None:
+        actual, predicted, cost = values
+        found.costs = found.costs or {}
+        try:
+            found.costs.setdefault(actual, {})[predicted] = float(cost)
+        except ValueError:
+            parser.error(f'--cost takes two classes and then a number, not "{cost}"')
 
 
 def _parser() -> ArgumentParser:
@@ -194,9 +208,9 @@ def _add_decisions(parser: ArgumentParser, *, threshold: bool) -> None:
     add = parser.add_argument_group("choosing a class", "By default, the likeliest.").add_argument
     add(
         "--cost",
+        dest="costs",
         nargs=3,
-        action="append",
-        default=[],
+        action=_AddCost,
         metavar=("ACTUAL", "PREDICTED", "COST"),
         help="the price of one kind of mistake; others cost 1 (repeatable)",
     )

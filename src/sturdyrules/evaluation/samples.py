@@ -12,8 +12,10 @@ from sturdyrules.errors import InputError
 from sturdyrules.evaluation.groups import repeated_rows
 from sturdyrules.io.training import Training
 from sturdyrules.models.costs import REJECTED
-from sturdyrules.tables.table import Examples, Target
-from sturdyrules.tables.uncertain import UncertainExamples
+from sturdyrules.tables.names import as_text
+from sturdyrules.tables.spellings import UNSEEN
+from sturdyrules.tables.table import Examples, Table, Target
+from sturdyrules.tables.uncertain import UncertainExamples, UncertainTable
 
 PER_ROW = ("positions", "groups", "weights", "times", "is_test")
 
@@ -56,6 +58,19 @@ class Sample:
         taken = {name: array[rows] for name, array in self.arrays.items()}
         return replace(self, examples=self.examples.take(rows), **taken)
 
+    def with_test_rows(self, test: Examples) -> Self:
+        """Add a fixed table of test rows, encoded under the same schema, after these rows."""
+        positions = np.arange(len(self) + len(test))
+        groups = None if self.groups is None else np.append(self.groups, np.zeros(len(test), int))
+        return replace(
+            self,
+            examples=_concatenate(self.examples, test),
+            positions=positions,
+            groups=groups,  # only the training rows' groups are ever used
+            weights=None,
+            is_test=positions >= len(self),
+        )
+
     def divide(self, train: Ints, test: Ints) -> tuple[Self, Self]:
         """Return the training and the test rows, so that the first shows nothing of the second.
 
@@ -79,6 +94,32 @@ class Sample:
             f"Rows repeat beyond chance ({len(self):,} rows, {n_groups:,} distinct), "
             "so the copies of a row stay together."
         )
+
+
+def _concatenate(first: Examples, second: Examples) -> Examples:
+    parts = (first, second)
+    not_blank = [
+        np.zeros(p.values.shape, bool) if p.not_blank is None else p.not_blank for p in parts
+    ]
+    whole = Examples(
+        first.schema,
+        np.hstack([first.values, second.values]),
+        first.target,
+        np.append(first.labels, second.labels),
+        not_blank=np.hstack(not_blank),
+    )
+    if not any(isinstance(part, UncertainExamples) for part in parts):
+        return whole
+    spread_of, starts, pieces = [], np.zeros(1, np.int64), np.empty((0, 4))
+    for part in parts:
+        if isinstance(part, UncertainExamples):
+            spread_of.append(np.where(part.spread_of < 0, -1, part.spread_of + len(starts) - 1))
+            starts = np.append(starts, part.starts[1:] + len(pieces))
+            pieces = np.vstack([pieces, part.pieces])
+        else:
+            spread_of.append(np.full(part.values.shape, -1))
+    numbers = np.hstack(spread_of).astype(np.int32)
+    return UncertainExamples(**vars(whole), spread_of=numbers, starts=starts, pieces=pieces)
 
 
 def _as_seen_in(examples: Examples, rows: Ints) -> Examples:
@@ -113,6 +154,24 @@ def _without_absent_classes(examples: Examples) -> Examples:
     return replace(
         examples, target=structs.replace(examples.target, classes=classes), labels=labels
     )
+
+
+def labelled_rows(labels: Ints, target: Target) -> Ints:
+    """Return the rows that have a class, given a file's classes as `read_labelled` codes them."""
+    if n_unseen := np.count_nonzero(labels == UNSEEN):
+        known = ", ".join(f'"{as_text(label)}"' for label in target.classes[:10])
+        raise InputError(
+            f'"{target.name}" has a class that training did not have, in {n_unseen:,} of '
+            f"{len(labels):,} rows. The classes are {known}{', ...' * (len(target.classes) > 10)}"
+        )
+    if not (labels >= 0).any():
+        raise InputError(f'no row has a value for "{target.name}"')
+    return np.flatnonzero(labels >= 0)
+
+
+def with_labels(table: Table, target: Target, labels: Ints) -> Examples:
+    kind = UncertainExamples if isinstance(table, UncertainTable) else Examples
+    return kind(**vars(table), target=target, labels=labels)
 
 
 def fit_sample(learner: Any, sample: Sample, **options: Any) -> Any:

@@ -30,9 +30,7 @@ BASELINES = {
 METHODS = [*LEARNERS, "cra-auto", *BASELINES]
 IMPUTED = ("tree", "logistic")  # the built-in methods that are given imputed values
 COUNTED = ("per_row", "columns", "informative")  # masks whose level is a number of attributes
-RESERVED = (
-    r"k\d+|masked|downloads|figures|logs|papers|fingerprints|tables|.*\.(arrow|csv|html|jsonl?|npz)"
-)
+RESERVED = r"k\d+|masked|downloads|figures|logs|papers|tables|.*\.(arrow|csv|html|jsonl?|npz)"
 
 Item = TypeVar("Item")
 

@@ -14,6 +14,7 @@ from sturdyrules.evaluation.samples import align_classes
 from sturdyrules.models.costs import Costs
 from sturdyrules.models.model import Model
 from sturdyrules.models.model_file import read_model
+from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.study.baselines import Baseline
 from sturdyrules.tables.table import Examples, Table, Target
 
@@ -51,10 +52,12 @@ class Fitted(NamedTuple):
         if isinstance(self.model, Baseline):
             return self.model.size()
         lengths = [len(body) for body in self.model.bodies]
+        n_slopes = len(self.model.slopes) if isinstance(self.model, Scorecard) else 0
+        lengths += [1] * n_slopes
         return {
             "n_rules": len(lengths),
             "n_conditions": self.model.n_conditions,
-            "n_distinct_conditions": len(set().union(*self.model.bodies)),
+            "n_distinct_conditions": len(set().union(*self.model.bodies)) + n_slopes,
             "mean_rule_length": sum(lengths) / max(len(lengths), 1),
         }
 

@@ -29,31 +29,36 @@ def recommend(cells: pd.DataFrame, metric: str, test_to_train: float) -> dict[st
     if cells.empty:
         return None
     cells = judged(cells)
-    # The final model gives the commonest class to a row that no rule matches.
-    scores = cells["accuracy_with_fallback" if metric == "accuracy" else metric]
-    loss, base_loss = METRICS[metric].loss(scores), METRICS[metric].loss(cells["base_rate"])
-    cells = cells.assign(score=scores, loss=loss, gain=base_loss - loss)
-    near = NEAR if METRICS[metric].higher_is_better else NEAR_SHARE * base_loss.mean()
-
     models = [rows for _, rows in cells.groupby(["method", "k", "strategy"], dropna=False)]
-    losses = np.array([rows["loss"].mean() for rows in models])
+    scores = np.array([_scores(rows, metric).mean() for rows in models])
     sizes = np.array([rows["n_conditions"].mean() for rows in models])
-    close = np.flatnonzero(losses <= losses.min() + near)
-    best = models[min(close, key=lambda i: (sizes[i], losses[i]))]
-    method, k, strategy = best[["method", "k", "strategy"]].iloc[0]
-    gains = best.groupby(["seed", "fold"])["gain"].mean().dropna().to_numpy()
-    has_rules = best["n_conditions"].any()
+    losses = METRICS[metric].loss(scores)
+    close = np.flatnonzero(losses <= losses.min() + _near(cells, metric))
+    best = min(close, key=lambda i: (sizes[i], losses[i]))
+    method, k, strategy = models[best][["method", "k", "strategy"]].iloc[0]
     return {
         "method": method,
         "settings": {"n_clusters": int(k), "strategy": strategy} if pd.notna(k) else {},
-        "score": float(best["score"].mean()),
-        "versus_base_rate": _verdict(gains, near, test_to_train) if has_rules else "no better",
+        "score": float(scores[best]),
+        "versus_base_rate": versus_base_rate(models[best], metric, test_to_train),
     }
 
 
-def _verdict(gains: Any, near: float, test_to_train: float) -> Verdict:
-    """Judge a model by what it gains over the base rate on each split, by a one-sided test."""
-    if round(gains.mean(), DIGITS) <= 0:
+def versus_base_rate(cells: pd.DataFrame, metric: str, test_to_train: float) -> Verdict:
+    """Judge one model by a one-sided test, given its rows of one data set's metrics.csv."""
+    cells, loss = judged(cells), METRICS[metric].loss
+    gains = loss(cells["base_rate"]) - loss(_scores(cells, metric))
+    by_split = gains.groupby([cells["seed"], cells["fold"]]).mean().dropna()
+    if not round(by_split.mean(), DIGITS) > 0 or (cells["n_conditions"].astype(float) == 0).all():
         return "no better"
-    doubtful = corrected_t_test(gains, test_to_train).p / 2 > ALPHA  # False for a single split
-    return "unclear" if doubtful or gains.mean() <= near else "better"
+    doubtful = corrected_t_test(by_split, test_to_train).p / 2 > ALPHA  # False for a single split
+    return "unclear" if doubtful or by_split.mean() <= _near(cells, metric) else "better"
+
+
+def _scores(cells: pd.DataFrame, metric: str) -> "pd.Series[float]":
+    # The final model gives the commonest class to a row that no rule matches.
+    return cells["accuracy_with_fallback" if metric == "accuracy" else metric]
+
+
+def _near(cells: pd.DataFrame, metric: str) -> float:
+    return NEAR if METRICS[metric].higher_is_better else NEAR_SHARE * cells["base_rate"].mean()

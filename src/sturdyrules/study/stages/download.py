@@ -9,12 +9,16 @@ from typing import Any, Literal
 from zipfile import BadZipFile, ZipFile
 
 from sturdyrules.errors import InputError, did_you_mean
-from sturdyrules.evaluation.samples import Sample
+from sturdyrules.evaluation.samples import Sample, labelled_rows, with_labels
 from sturdyrules.files import file_checksum
 from sturdyrules.io import read_training
+from sturdyrules.io.scoring import read_labelled
+from sturdyrules.io.source import counted
 from sturdyrules.study.fetch import fetch
 from sturdyrules.study.storage import write_json, write_sample
-from sturdyrules.tables.uncertain import to_examples
+from sturdyrules.tables.table import Examples
+from sturdyrules.tables.tally import InputTally
+from sturdyrules.tables.uncertain import encode, to_examples
 
 
 def run(table: str, about: str, **dataset: Any) -> None:
@@ -40,10 +44,14 @@ def load(
         training = read_training(
             file, target, group=group or None, time=time, keep_constant=True, **reading
         )
-    sample, notes = Sample.of(training, to_examples(training.X, training.y)), training.notes
+        sample, notes = Sample.of(training, to_examples(training.X, training.y)), training.notes
+        if test:
+            file, test_checksums = _assemble(test, (), (), Path(scratch, "test"), reading)
+            rows = _read_test(file, sample.examples, reading, notes)
+            sample, checksums = sample.with_test_rows(rows), checksums + test_checksums
     if group is False:
         sample = replace(sample, groups=None, group_name=None, group_labels=None)
-    if sample.weights is not None:
+    if training.weights is not None:
         sample = replace(sample, weights=None)
         notes.append("The study counts every row once, and does not use the weights.")
     examples = sample.examples
@@ -54,10 +62,34 @@ def load(
         "classes": examples.target.classes,
         "class_counts": examples.class_counts.tolist(),
         "group": sample.group_name,
-        "kept_together": sample.describe_groups(),
+        "kept_together": "" if test else sample.describe_groups(),
         "sha256": checksums,
         "notes": notes,
     }
+
+
+def _read_test(file: Path, train: Examples, reading: dict[str, Any], notes: list[str]) -> Examples:
+    """Read the fixed test rows as a model of the training rows would, and add to the notes."""
+    schema, target, tally = train.schema, train.target, InputTally()
+    # The schema remembers the types, and the test file may lack an ignored column.
+    reading = {key: value for key, value in reading.items() if key != "types"}
+    _, frame, labels, remarks = read_labelled(
+        file, schema, target, range(len(schema.columns)), distributions=True, **reading
+    )
+    try:
+        kept = labelled_rows(labels, target)
+        table = encode(frame.iloc[kept], schema, tally=tally)
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}") from None
+    if len(kept) < len(labels):
+        remarks.append(f"Dropped {counted(len(labels) - len(kept), 'row')} without a class.")
+    if absent := [name for name in schema.names if name not in frame]:
+        remarks.append(f"Absent, and so missing in every row: {', '.join(absent)}.")
+    remarks += [
+        f"{name}: {counted(n, 'cell')} not seen in training." for name, n in tally.unseen.items()
+    ]
+    notes += [f"Test table: {remark}" for remark in [f"{counted(len(kept), 'row')}.", *remarks]]
+    return with_labels(table, target, labels[kept])
 
 
 def _assemble(

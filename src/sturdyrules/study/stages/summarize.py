@@ -121,7 +121,7 @@ def _describe_split(study: Config, name: str, facts: dict[str, Any], n_splits: i
     together = facts.get("kept_together", "")
     repeats = f", {len(study.seeds)} times" if len(study.seeds) > 1 else ""
     if settings["scheme"] == "test":
-        how, together = "The test rows are a fixed table.", ""
+        how = "The test rows are a fixed table."
     elif settings["scheme"] == "leave_one_group_out":
         how, together = (
             f'Each of the {n_splits} values of "{facts["group"]}" is left out in turn.',

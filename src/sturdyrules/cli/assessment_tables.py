@@ -1,0 +1,115 @@
+"""An assessment as titled tables of text, for the terminal and for the HTML page."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sturdyrules.evaluation.assessment import Assessment
+from sturdyrules.evaluation.intervals import Estimate
+from sturdyrules.evaluation.metrics import METRICS
+
+MAX_CLASSES_SHOWN = 10
+
+
+class TextTable(NamedTuple):
+    title: str
+    rows: list[list[str]]  # the first holds the headings
+    remarks: Sequence[str] = ()
+
+
+def assessment_tables(found: Assessment) -> dict[str, TextTable]:
+    tables = {"scores": _scores(found), "recall": _recall(found)}
+    if found.thresholds:
+        tables["thresholds"] = _thresholds(found)
+    tables["calibration"] = _calibration(found)
+    if len(found.masked) > 1:
+        tables["masked"] = _masked(found)
+    return tables
+
+
+def assessment_text(found: Assessment) -> str:
+    return "\n\n".join(map(_as_text, assessment_tables(found).values()))
+
+
+def show_score(name: str, value: float) -> str:
+    return _show(value, _format_of(name))
+
+
+def _scores(found: Assessment) -> TextTable:
+    rows = [["", "this model", "base rate"]]
+    for name, estimate in found.scores.items():
+        base = show_score(name, found.base_rate[name])
+        rows.append([METRICS[name].label, _with_interval(estimate, _format_of(name)), base])
+    remarks = ["The base rate gives every row the share of each class."]
+    auc = found.scores["auc"]
+    if math.isnan(auc.value):
+        remarks.append("These rows hold only one class, so there is no AUC.")
+    elif auc.value <= 0.5:
+        remarks.append("This model is no better than the base rate.")
+    elif auc.low <= 0.5:
+        remarks.append("This model is not clearly better than the base rate.")
+    elif found.scores["log_loss"].value >= found.base_rate["log_loss"]:
+        remarks.append("This model ranks rows, but its probabilities are no better than that.")
+    if found.rejected:
+        remarks.append(f"{found.rejected:.1%} of rows were rejected, and count as wrong.")
+    return TextTable("Scores, with 95% intervals", rows, remarks)
+
+
+def _recall(found: Assessment) -> TextTable:
+    names, title = list(found.recall), "Recall: the share of each class that is given that class"
+    if len(names) > MAX_CLASSES_SHOWN:
+        title += f" (the lowest {MAX_CLASSES_SHOWN} of {len(names):,})"
+        names = sorted(names, key=lambda name: found.recall[name].value)[:MAX_CLASSES_SHOWN]
+    rows = [[name, _with_interval(found.recall[name], ".1%")] for name in names]
+    never = found.positive in found.recall and not found.recall[str(found.positive)].value
+    advice = f'No row of "{found.positive}" is found. Choose a --threshold below, or give a --cost.'
+    return TextTable(title, [["class", "recall"], *rows], [advice] if never else [])
+
+
+def _thresholds(found: Assessment) -> TextTable:
+    rows = [["threshold", "sensitivity", "specificity", "precision"]]
+    for probability, *shares in found.thresholds:
+        rows.append([f"{probability:.3g}", *(_with_interval(share, ".1%") for share in shares)])
+    return TextTable(f'Giving "{found.positive}" from each probability up', rows)
+
+
+def _calibration(found: Assessment) -> TextTable:
+    overall, slope, bins = found.calibration
+    rows = [["rows", "predicted", "observed"]]
+    for count, part in [*((f"{b.n_rows:,}", b) for b in bins if len(bins) > 1), ("all", overall)]:
+        rows.append([count, f"{part.predicted:.1%}", _with_interval(part.observed, ".1%")])
+    subject = "the likeliest class" if found.positive is None else f'"{found.positive}"'
+    remark = f"Slope {_with_interval(slope, '.2f')}. Below 1, the probabilities are too extreme."
+    remarks = [] if math.isnan(slope.value) else [remark]
+    return TextTable(f"Calibration of the probability of {subject}", rows, remarks)
+
+
+def _masked(found: Assessment) -> TextTable:
+    rows = [["", *(METRICS[name].label for name in found.scores)]]
+    for count, scores in found.masked.items():
+        level = f"{count} of {found.n_columns} values masked" if count else "rows as given"
+        rows.append([level, *(show_score(name, value) for name, value in scores.items())])
+    return TextTable("As values go missing at random", rows)
+
+
+def _as_text(table: TextTable) -> str:
+    widths = [max(map(len, column)) for column in zip(*table.rows, strict=True)]
+    lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in table.rows]
+    return "\n  ".join([f"{table.title}:", *lines, *table.remarks])
+
+
+def _with_interval(estimate: Estimate, layout: str) -> str:
+    value, low, high = (_show(number, layout) for number in estimate)
+    return (
+        value if math.isnan(estimate.low) else f"{value} ({low.rstrip('%')} to {high.rstrip('%')})"
+    )
+
+
+def _format_of(metric: str) -> str:
+    return ".1%" if metric == "accuracy" else ".3f"
+
+
+def _show(value: float, layout: str) -> str:
+    if layout == ".3f" and 0 < abs(value) < 0.01:  # the losses of a very rare outcome
+        layout = ".5f"
+    return "-" if math.isnan(value) else format(value + 0.0, layout)

@@ -1,0 +1,93 @@
+"""Predicting rows that a model was not fitted on, as they are and with values masked."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sturdyrules.arrays import Floats, Ints
+from sturdyrules.errors import InputError
+from sturdyrules.evaluation.intervals import Design
+from sturdyrules.evaluation.samples import Sample, align_classes
+from sturdyrules.evaluation.splits import folds, hide_per_row
+from sturdyrules.models.costs import Costs
+from sturdyrules.models.model import Model
+
+MASKED_SHARES = (0.25, 0.5)
+N_FOLDS = 4
+MIN_ROWS = 20
+ENOUGH_ROWS = 200  # held out and not of the commonest class; no more folds are fitted after that
+
+
+class Predictions(NamedTuple):
+    labels: Ints  # shape (n_rows,)
+    design: Design
+    n_columns: int
+    by_level: dict[int, tuple[Floats, Ints]]  # probabilities and choices, by values masked per row
+
+
+def predict_sample(model: Model, sample: Sample) -> Predictions:
+    """Predict some rows with one model."""
+    return _pool([(sample, _predict_masked(model, sample, model.costs, np.random.default_rng(0)))])
+
+
+def cross_validate(
+    fit: Callable[[Sample], Model],
+    sample: Sample,
+    costs: Costs | None = None,
+    advance: Callable[[], Any] = lambda: None,
+) -> Predictions:
+    """Refit without a quarter of the rows and predict those, then other quarters if they were few.
+
+    `costs` are applied here, since a fold's training rows may lack a class that they name.
+    `advance` is called after each fit.
+    """
+    if len(sample) < MIN_ROWS:
+        raise InputError(f"that takes {MIN_ROWS} rows")
+    if sample.groups is not None and np.ptp(sample.groups) == 0:
+        raise InputError("all rows are of one group")
+    rng, labels = np.random.default_rng(0), sample.examples.labels
+    fold_of = folds(labels, N_FOLDS, rng, sample.groups)
+    uncommon = labels != sample.examples.class_counts.argmax()
+    # Many rows of a few hospitals tell little about another one, so groups are counted.
+    units = np.arange(len(sample)) if sample.groups is None else sample.groups
+    parts = []
+    for fold in np.unique(fold_of):
+        train, test = sample.divide(
+            np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+        )
+        parts.append((test, _predict_masked(fit(train), test, costs, rng)))
+        advance()
+        if len(np.unique(units[uncommon & (fold_of <= fold)])) >= ENOUGH_ROWS:
+            break
+    return _pool(parts)
+
+
+def _predict_masked(
+    model: Model, sample: Sample, costs: Costs | None, rng: np.random.Generator
+) -> dict[int, tuple[Floats, Ints]]:
+    rows, found = sample.examples, {}
+    for count in sorted({0, *(round(share * len(rows.values)) for share in MASKED_SHARES)}):
+        masked = rows.hide(hide_per_row(rows.values.shape, count, rng)) if count else rows
+        probabilities, _, choices = model.predict(masked)
+        aligned, choices = align_classes(probabilities, choices, model.target, rows.target)
+        assert aligned is not None
+        found[count] = aligned, costs.decide(aligned) if costs else choices
+    return found
+
+
+def _pool(parts: list[tuple[Sample, dict[int, tuple[Floats, Ints]]]]) -> Predictions:
+    samples, levels = zip(*parts, strict=True)
+    labels = np.concatenate([sample.examples.labels for sample in samples])
+    weights = np.concatenate([s.arrays.get("weights", np.ones(len(s))) for s in samples])
+    groups = np.concatenate([s.arrays.get("groups", s.positions) for s in samples])
+    if not weights.any():
+        raise InputError("every row to be scored has the weight 0")
+    by_level = {
+        count: (
+            np.concatenate([found[count][0] for found in levels]),
+            np.concatenate([found[count][1] for found in levels]),
+        )
+        for count in levels[0]
+    }
+    return Predictions(labels, Design(weights, groups), len(samples[0].examples.values), by_level)
