@@ -77,7 +77,7 @@ class Special(Record, frozen=True, tag="special"):
         return 1
 
     def __str__(self) -> str:
-        return f"{quote(self.column)} = {number(self.value)}"
+        return f"{quote(self.column)} is code {number(self.value)}"
 
 
 class Missing(Record, frozen=True, tag="missing"):

@@ -8,7 +8,8 @@ from sklearn.utils import check_random_state
 
 from sturdyrules.arrays import Floats
 from sturdyrules.errors import InputError, did_you_mean
-from sturdyrules.learners.base import RuleLearner, check_number
+from sturdyrules.learners.base import check_number
+from sturdyrules.learners.scorecard_estimator import ScorecardEstimator, row_weights
 from sturdyrules.learners.sturdy.caution import BOLD
 from sturdyrules.learners.sturdy.copies import Copier
 from sturdyrules.learners.sturdy.finish import finish
@@ -24,7 +25,7 @@ MAX_CONDITIONS = 1000
 THREADED_ROWS = 50_000  # with fewer, handing work to threads takes longer than doing it
 
 
-class SturdyRulesClassifier(RuleLearner):
+class SturdyRulesClassifier(ScorecardEstimator):
     """A page of rules with whole points, trained for the case that any value may be missing.
 
     Parameters
@@ -66,18 +67,13 @@ class SturdyRulesClassifier(RuleLearner):
         """Learn from a DataFrame or an array. A row of weight 2 counts as that row twice."""
         return self.fit_examples(self._examples(X, y), sample_weight=sample_weight)
 
-    @property
-    def n_points_(self) -> int:
-        assert isinstance(self._model, Scorecard)
-        return self._model.n_points
-
     def _learn(self, examples: Examples, sample_weight: Any = None) -> Scorecard:
         check_number("max_conditions", self.max_conditions, 1, MAX_CONDITIONS, whole=True)
         if self.n_jobs is not None:
             check_number("n_jobs", self.n_jobs, -1, whole=True)
         informative = self._informative(examples.schema)
         rates = self._rates(examples.schema, informative)
-        weights = _row_weights(sample_weight, len(examples))
+        weights = row_weights(sample_weight, len(examples))
         class_weights = self._class_weights(examples, weights)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         with mapper(self.n_jobs, worthwhile=len(examples) >= THREADED_ROWS) as map:
@@ -119,20 +115,6 @@ class SturdyRulesClassifier(RuleLearner):
         if np.count_nonzero(weights * totals) < 2:
             raise InputError("the weights are zero for all classes, or all but one class")
         return weights
-
-
-def _row_weights(sample_weight: Any, n_rows: int) -> Floats:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    try:
-        weights = np.asarray(sample_weight, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise InputError("sample_weight must hold numbers") from None
-    if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows")
-    if not (np.isfinite(weights.sum()) and weights.min() >= 0):
-        raise InputError("sample_weight must hold finite numbers, zero or more")
-    return weights
 
 
 def _find_column(schema: Schema, name: object, setting: str) -> int:

@@ -30,26 +30,34 @@ class Contributions:
         place = {name: j for j, name in enumerate(self.columns)}
         # Classes x columns. Slot 0 stays empty, for the pairs that no term scores.
         self._slots = np.zeros((len(model.intercept), len(self.columns)), np.int64)
-        self._n_slots = 1
+        self.pairs: list[tuple[int, str]] = []  # the class and column of slot 1, 2 and so on
         parts: list[Term] = []
         for label, (_, terms) in model.by_class.items():
             names = dict.fromkeys(name for term in terms for name in term.columns)
-            slots = {name: slot for slot, name in enumerate(names, self._n_slots)}
+            slots = {name: slot for slot, name in enumerate(names, len(self.pairs) + 1)}
             self._slots[label, [place[name] for name in slots]] = list(slots.values())
-            self._n_slots += len(slots)
+            self.pairs += ((label, name) for name in names)
             parts += (part for term in terms for part in _by_column(term, slots))
         self._adder = Adder(model.schema, parts, model.special_values)
 
     def of(self, table: Table, labels: Ints | int) -> Ints:
         """Return `columns` x rows of points, for one class of `by_class` or one for each row."""
-        start, parts = np.zeros(self._n_slots, np.int64), []
-        for rows in blocks(len(table), 2048):
-            points = self._adder.add(table.take(rows), start)
+        parts = []
+        for rows, points in self._by_slot(table):
             if isinstance(labels, int):
                 parts.append(points[self._slots[labels]])
             else:
                 parts.append(np.take_along_axis(points, self._slots[labels[rows]].T, axis=0))
         return np.hstack(parts)
+
+    def of_pairs(self, table: Table) -> Ints:
+        """Return `pairs` x rows of points."""
+        return np.hstack([points[1:] for _, points in self._by_slot(table)])
+
+    def _by_slot(self, table: Table) -> Iterator[tuple[slice, Ints]]:
+        start = np.zeros(len(self.pairs) + 1, np.int64)
+        for rows in blocks(len(table), 2048):
+            yield rows, self._adder.add(table.take(rows), start)
 
 
 def _by_column(term: Term, slots: dict[str, int]) -> Iterator[Term]:

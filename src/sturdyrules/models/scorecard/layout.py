@@ -214,6 +214,10 @@ class Layout:
             notes.append(
                 f"Codes count as missing, apart from their own lines: {listed} in {names}."
             )
+        units = {c.name: model.schema.read_spec.units.get(c.name) for c in columns}
+        for unit, names in _alike({name: unit for name, unit in units.items() if unit}):
+            stated = "fractions, 0.45 for 45%," if unit == "%" else quote(unit)
+            notes.append(f"Numbers are {stated} in {names}.")
         for cut, names in _alike(self._wording.binary):
             notes.append(f"Numbers count as 0 below {number(cut)}, and otherwise as 1, in {names}.")
         return notes + self._category_notes(effects)

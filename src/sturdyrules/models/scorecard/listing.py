@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from sturdyrules.models.scorecard.terms import Rule
+from sturdyrules.models.scorecard.terms import ClassPoints, Rule
 from sturdyrules.models.scorecard.wording import Wording
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def rules_frame(model: "Scorecard") -> pd.DataFrame:
             common["share"] = term.share
             rows += (
                 {**common, "class": classes[p.label], "if_true": p.if_true, "if_false": p.if_false}
-                for p in term.points
+                for p in term.points or [ClassPoints(model.points_for, 0, 0)]
             )
         else:
             points = {"start": term.start, "per_step": term.per_step}

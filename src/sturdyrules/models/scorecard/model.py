@@ -56,7 +56,7 @@ class Scorecard(Model, frozen=True, kw_only=True):
             raise ValueError("the points do not fit the classes")
         if len(self.class_offsets) != n_classes or not all(abs(self.class_offsets) <= MAX_POINTS):
             raise ValueError("the offsets do not fit the classes")
-        scales = self._scale(0), self._scale(len(self.rules))
+        scales = self.scale(0), self.scale(len(self.rules))
         if not all(1e-3 <= scale <= MAX_POINTS for scale in scales):
             raise ValueError("the points that double the odds are out of range")
         if self.undecided_step and (self.slopes or any(r.if_missing for r in self.rules)):
@@ -128,14 +128,16 @@ class Scorecard(Model, frozen=True, kw_only=True):
     @property
     def n_points(self) -> int:
         """How many numbers of points are not zero."""
-        return sum(points != 0 for _, points in self._all_points())
+        return sum(points != 0 for _, points in self.all_points)
 
     @cached_property
     def points_for(self) -> int:
         """Of two classes, the one that the printed points count for."""
-        return 0 if {label for label, points in self._all_points() if points} == {0} else 1
+        return 0 if {label for label, points in self.all_points if points} == {0} else 1
 
-    def _all_points(self) -> list[tuple[int, int]]:
+    @property
+    def all_points(self) -> list[tuple[int, int]]:
+        """Every number of points, each after its class."""
         return [
             *enumerate(self.intercept),
             *((p.label, n) for r in self.rules for p in r.points for n in (p.if_true, p.if_false)),
@@ -181,20 +183,27 @@ class Scorecard(Model, frozen=True, kw_only=True):
         matches = self.adder.match(table)
         totals = self.adder.add(table, np.array(self.intercept, np.int64), matches)
         decided = matches.holds | matches.fails
-        n_undecided = (~unpack(decided, len(table))).sum(axis=0) if self.undecided_step else 0
         any_decided = unpack(np.bitwise_or.reduce(decided, keepdims=True), len(table))[0]
-        return self.probabilities(totals, n_undecided), any_decided
+        return self.probabilities(totals, self.n_undecided(table)), any_decided
 
     def probabilities(self, totals: Ints, n_undecided: Ints | int = 0) -> Floats:
         """Turn totals of shape (classes, rows) into probabilities of shape (rows, classes)."""
         odds = totals + self.class_offsets[:, None]
         odds -= odds.max(axis=0)
-        odds /= self._scale(n_undecided)
+        odds /= self.scale(n_undecided)
         np.exp2(odds, out=odds)
         odds /= odds.sum(axis=0)
         return odds.T
 
-    def _scale(self, n_undecided: Any) -> Any:
+    def n_undecided(self, table: Table) -> Ints | int:
+        """Count each row's undecided rules, if they bear on the probabilities."""
+        if not self.undecided_step:
+            return 0
+        holds, fails = self.adder.match(table)
+        return unpack(~(holds | fails), len(table)).sum(axis=0)
+
+    def scale(self, n_undecided: Any) -> Any:
+        """Return the points that double the odds."""
         return self.points_to_double_odds + self.undecided_step * n_undecided
 
     def decide(self, probabilities: Floats) -> Ints:
@@ -216,7 +225,7 @@ class Scorecard(Model, frozen=True, kw_only=True):
             return bisect_left(totals, True, key=lambda total: choice(total) != first)
 
         # Beyond odds of 2 ** 50 to 1 a probability no longer changes.
-        reach = math.ceil(50 * self._scale(n_undecided) + np.ptp(self.class_offsets))
+        reach = math.ceil(50 * self.scale(n_undecided) + np.ptp(self.class_offsets))
         totals, ranges = range(-reach, reach + 1), list[tuple[int | None, int]]()
         while (end := end_of(totals)) < len(totals):
             ranges.append((totals[end - 1], choice(totals[0])))

@@ -64,6 +64,6 @@ def _sides(rule: RuleLine) -> str:
 def _risk_table(layout: Layout) -> list[str]:
     if not (table := layout.risk_table):
         return []
-    widths = [max(len(str(total)), len(chance), 4) + 2 for total, chance in table]
-    rows = {"Total": [str(total) for total, _ in table], "Risk": [chance for _, chance in table]}
-    return [f"{name:5}" + "".join(map(str.rjust, cells, widths)) for name, cells in rows.items()]
+    widths = [max(len(str(total)), len(chance), 3) + 2 for total, chance in table]
+    rows = {"Total": [str(total) for total, _ in table], "Probability": [chance for _, chance in table]}
+    return [f"{name:11}" + "".join(map(str.rjust, cells, widths)) for name, cells in rows.items()]

@@ -30,7 +30,7 @@ class Wording:
         cuts = defaultdict[str, set[float]](set)
         for term in model.terms:
             for name in term.columns:
-                if getattr(model.column(name), "binary", False):
+                if model.column(name).binary:
                     cuts[name].update(thresholds(term, name))
         # The 0/1 columns that read as such, each with the one threshold that tells 0 from 1.
         self.binary = {
@@ -84,7 +84,7 @@ class Wording:
             case Blank(column):
                 return [f"{quote(column)} is filled in"]
             case Special(column, value):
-                return [f"{quote(column)} != {number(value)}"]
+                return [f"{quote(column)} is not code {number(value)}"]
 
 
 def thresholds(term: Term, column: str) -> list[float]:
