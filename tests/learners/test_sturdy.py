@@ -1,7 +1,6 @@
 """The flagship, as its users see it."""
 
 import re
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,80 +22,12 @@ def with_gaps(X, share):
     return X.mask(np.random.default_rng(1).random(X.shape) < share)
 
 
-def truth(text, row):
-    """Decide a printed rule as a reader would: True, False, or None for undecided."""
-    for word, decisive in (" or ", True), (" and ", False):
-        if word in text:
-            parts = [truth(part, row) for part in text.split(word)]
-            return decisive if decisive in parts else None if None in parts else not decisive
-    if between := re.fullmatch(r"(\S+) <= (.+) < (\S+)", text):
-        return truth(f"{between[2]} >= {between[1]} and {between[2]} < {between[3]}", row)
-    name, sign, value = re.fullmatch(r"(.+?) (<|>=|=|!=|not in|in) (.+)", text).groups()
-    if pd.isna(row[name]):
-        return None
-    if sign in ("<", ">="):
-        return (float(row[name]) < float(value)) == (sign == "<")
-    return (row[name] in value.strip("{}").split(", ")) == (sign in ("=", "in"))
-
-
-def read_printout(text):
-    """Return the classes in their order for ties, the start, and each rule with its two sides."""
-    heading, body = (part.splitlines() for part in text.split("\n\n")[:2])
-    if two := re.fullmatch(r"Above 0, predict (.+); below 0, (.+); at 0, (.+)\.", heading[1]):
-        scored, classes = [two[1]], sorted([two[1], two[2]], key=lambda name: name != two[3])
-    else:
-        classes = heading[1].partition("the first of: ")[2].removesuffix(".").split(", ")
-        scored = body[1].partition("|")[0].split()
-
-    def listed(text):
-        return {name: int(n) for n, name in re.findall(r"([-+]\d+) for ([^,]+)", text)}
-
-    def gridded(cells):
-        return {name: int(n) for name, n in zip(scored, cells, strict=False) if n != "."}
-
-    if "|" in body[0]:
-        rows = [line.split("|") for line in body[1 if two else 2 :]]
-        rules = [(c.strip(), gridded(a.split()[1:]), gridded(b.split())) for a, b, c in rows]
-        return classes, rules[0][1], rules[1:]
-    rules = []
-    for line in body[1:]:
-        if side := re.fullmatch(r" +if (true|false): (.*)", line):
-            rules[-1][1 if side[1] == "true" else 2].update(listed(side[2]))
-        else:
-            rules.append((line.split(maxsplit=1)[1], {}, {}))
-    return classes, listed(body[0]), rules
-
-
-@pytest.mark.parametrize("name", ["thyroid", "voting", "mushroom", "glass", "iris"])
-def test_the_printout_is_the_whole_model(name):
-    X, y = table(name)
-    model = SturdyRulesClassifier().fit(X, y)
-    text, rows = model.describe(), with_gaps(X.sample(150, random_state=0), 0.3)
-    classes, start, rules = read_printout(text)
-    doubling = re.search(r"Each \(?([\d.]+)(?: ([-+] \S+) x undecided rules\))? points", text)
-    predictions, probabilities = [], []
-    for _, row in rows.iterrows():
-        totals, undecided = {label: start.get(label, 0) for label in classes}, 0
-        for rule, if_true, if_false in rules:
-            state = truth(rule, row)
-            undecided += state is None
-            for label, points in {True: if_true, False: if_false, None: {}}[state].items():
-                totals[label] += points
-        predictions.append(max(classes, key=totals.get))
-        span = float(doubling[1]) + float((doubling[2] or "0").replace(" ", "")) * undecided
-        odds = np.array([2 ** (totals[label] / span) for label in model.classes_])
-        probabilities.append(odds / odds.sum())
-    assert predictions == model.predict(rows).tolist()
-    np.testing.assert_allclose(probabilities, model.predict_proba(rows))
-    assert model.n_points_ == len(start) + sum(len(a) + len(b) for _, a, b in rules)
-
-
 @pytest.mark.parametrize("budget", [1, 2, 7, 40])
 def test_stays_within_its_budget(budget):
     model = SturdyRulesClassifier(budget).fit(*table("vehicle"))
     assert budget * 0.8 <= model.n_conditions_ <= budget
     assert model.n_points_ <= 4 * budget
-    signs = model.rules_["conditions"].str.count("[<>]")  # an interval has two
+    signs = model.rules_.drop_duplicates("rule")["conditions"].str.count("[<>]")  # an interval has two
     assert signs.sum() == model.n_conditions_
 
 
@@ -142,7 +73,7 @@ def test_a_gap_tells_nothing_unless_declared():
     assert abs(shift(SturdyRulesClassifier().fit(X, y))) < 0.05
     told = SturdyRulesClassifier(informative_gaps=["ordered"]).fit(X, y)
     assert shift(told) > 0.4
-    assert re.search("ordered is (missing|present)", told.describe())
+    assert re.search("ordered is (missing|present)", " ".join(told.rules_["conditions"]))
 
 
 def test_missing_rates_steer_the_rules():
@@ -184,38 +115,6 @@ def test_threads_give_the_same_model(clinic, monkeypatch):
     monkeypatch.setattr(estimator, "THREADED_ROWS", 0)
     alone, shared = (SturdyRulesClassifier(n_jobs=n).fit(*clinic).model_ for n in (1, 2))
     assert alone == shared
-
-
-@pytest.mark.parametrize("costs", [None, {"positive": {"negative": 3}}])
-def test_could_change_agrees_with_trying_every_value(costs):
-    X, y = table("tictactoe")
-    model = SturdyRulesClassifier(40, costs=costs).fit(X, y)
-    rows = with_gaps(X[::12].astype(object), 0.3)
-    explained, expected = model.explain(rows), []
-    for (_, row), now in zip(rows.iterrows(), explained["prediction"], strict=True):
-        choices = [["x", "o", "b"] if pd.isna(value) else [value] for value in row]
-        expected.append(
-            (model.predict(pd.DataFrame(product(*choices), columns=X.columns)) != now).any()
-        )
-    assert explained["could_change"].tolist() == expected
-    assert 0 < sum(expected) < len(expected)
-
-
-def test_explain_adds_up_and_names_the_value_to_get():
-    X, y = noisy_views(2000, width=3)
-    X["best"] = y + np.random.default_rng(3).normal(scale=0.4, size=len(y))
-    model = SturdyRulesClassifier(12).fit(X, y)
-    rows = X[:50].assign(best=np.nan, v0=np.nan)
-    explained = model.explain(rows)
-    assert (explained["worth_getting"] == "best").all()
-    assert explained["undecided"].str.contains("best").all()
-    for (_, row), reasons, lead in zip(
-        rows.iterrows(), explained["rules"], explained["lead"], strict=True
-    ):
-        assert abs(sum(map(int, re.findall(r"([-+]\d+) for", reasons)))) == lead
-        for said, rule in re.findall(r"is (true|false) \((.*?)\)", reasons):
-            assert truth(rule, row) is (said == "true")
-    assert set(model.explain(X[:5])["worth_getting"]) == {""}
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,9 @@ class ScorecardEstimator(RuleLearner):
         labels = np.array([*codes, BLANK])[places]
         if BLANK in labels:
             raise InputError("y has missing values; leave those rows out")
-        return self._adopt(recalibrate(model, table, labels, row_weights(sample_weight, len(table))))
+        return self._adopt(
+            recalibrate(model, table, labels, row_weights(sample_weight, len(table)))
+        )
 
     def rescale(
         self,

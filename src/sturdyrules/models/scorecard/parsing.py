@@ -88,7 +88,9 @@ class Parser:
         if sign in ("=", "!="):
             return OneOf(column.name, (value,), negated=sign == "!=")
         if not column.ordered:
-            raise InputError(f'the categories of "{column.name}" have no order; use = or in {{...}}')
+            raise InputError(
+                f'the categories of "{column.name}" have no order; use = or in {{...}}'
+            )
         cut = column.code_of[value] + (sign in ("<=", ">"))
         values = categories[:cut] if "<" in sign else categories[cut:]
         if not values:
@@ -114,13 +116,17 @@ class Parser:
         column = self._numeric(name)
         step, low, high = (Decimal(str(_number(text))) for text in texts)
         if step <= 0 or low >= high:
-            raise InputError("a slope needs a step above 0, and runs from a lower to a higher value")
+            raise InputError(
+                "a slope needs a step above 0, and runs from a lower to a higher value"
+            )
         n_steps = round((high - low) / step)
         if n_steps > MAX_STEPS:
             raise InputError(f"a slope has at most {MAX_STEPS:,} steps")
         slope = Slope(column.name, float(low), float(step), n_steps, label=0, start=0, per_step=0)
         if slope.high != float(high):
-            raise InputError(f"from {texts[1]} to {texts[2]} is no whole number of steps of {texts[0]}")
+            raise InputError(
+                f"from {texts[1]} to {texts[2]} is no whole number of steps of {texts[0]}"
+            )
         return slope
 
     def _numeric(self, name: str) -> Column:
@@ -135,9 +141,13 @@ def _compare_number(column: Column, sign: str, text: str) -> Interval:
     if column.binary and sign == "=" and value in (0, 1):
         return Interval(column.name, low=1.0) if value else Interval(column.name, high=1.0)
     if sign in (">=", "<"):
-        return Interval(column.name, low=value) if sign == ">=" else Interval(column.name, high=value)
+        return (
+            Interval(column.name, low=value) if sign == ">=" else Interval(column.name, high=value)
+        )
     code = f', or for a code "{name} is code {text}"' if sign == "=" else ""
-    raise InputError(f'a number is compared with >= or <: "{name} >= {text}", "{name} < {text}"{code}')
+    raise InputError(
+        f'a number is compared with >= or <: "{name} >= {text}", "{name} < {text}"{code}'
+    )
 
 
 def _form(kind: str, text: str) -> tuple[str, ...] | None:

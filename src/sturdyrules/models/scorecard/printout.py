@@ -1,6 +1,6 @@
 """A scorecard as plain text, from which a person can work out any row's class and probability."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from sturdyrules.models.scorecard.layout import Block, Layout, RuleLine
@@ -26,33 +26,29 @@ def printout(model: "Scorecard") -> str:
 
 
 def _columns(block: Block) -> list[str]:
-    rows = list(_rows(block))
-    cells = [row for row in rows if isinstance(row, tuple)]
-    name_width, values_width, points_width = (
-        min(max((len(row[i]) for row in cells), default=0), WIDEST) for i in range(3)
-    )
-    return [
-        row
-        if isinstance(row, str)
-        else f"{row[0]:{name_width}}  {row[1]:{values_width}}  {row[2]:>{points_width}}{row[3]}"
-        for row in rows
-    ]
-
-
-def _rows(block: Block, indent: str = "") -> Iterator[tuple[str, str, str, str] | str]:
-    """Yield (column, values, points, slope) for the lines of a table, and other lines as text."""
+    lines = [line for entry in block.entries for line in entry.lines]
+    name_width = _width(entry.name for entry in block.entries if entry.lines)
+    values_width = _width(line.values for line in lines)
+    points_width = _width(signed(line.points) for line in lines)
+    texts = []
     for entry in block.entries:
         for i, (values, points, slope) in enumerate(entry.lines):
-            name = "" if i else indent + entry.name
-            yield name, values, signed(points), slope and f", then {slope}"
+            name, then = "" if i else entry.name, slope and f", then {slope}"
+            texts.append(
+                f"{name:{name_width}}  {values:{values_width}}  {signed(points):>{points_width}}{then}"
+            )
         if entry.stand_ins:
-            yield f"  If {entry.name} is missing:"
-            yield from _rows(entry.stand_ins, "    ")
-            yield from (f"    {rule.text}  {_sides(rule)}" for rule in entry.stand_ins.rules)
+            texts.append(f"  If {entry.name} is missing:")
+            texts += (f"    {text}" for text in _columns(entry.stand_ins) + _rules(entry.stand_ins))
+    return texts
+
+
+def _width(texts: Iterable[str], widest: int = WIDEST) -> int:
+    return max((len(text) for text in texts if len(text) <= widest), default=0)
 
 
 def _rules(block: Block) -> list[str]:
-    width = min(max((len(rule.text) for rule in block.rules), default=0), 2 * WIDEST)
+    width = _width((rule.text for rule in block.rules), 2 * WIDEST)
     return [f"{rule.text:{width}}  {_sides(rule)}" for rule in block.rules]
 
 
@@ -65,5 +61,8 @@ def _risk_table(layout: Layout) -> list[str]:
     if not (table := layout.risk_table):
         return []
     widths = [max(len(str(total)), len(chance), 3) + 2 for total, chance in table]
-    rows = {"Total": [str(total) for total, _ in table], "Probability": [chance for _, chance in table]}
+    rows = {
+        "Total": [str(total) for total, _ in table],
+        "Probability": [chance for _, chance in table],
+    }
     return [f"{name:11}" + "".join(map(str.rjust, cells, widths)) for name, cells in rows.items()]
