@@ -144,7 +144,7 @@ def test_the_answer_tells_when_another_mask_has_another_winner(study):
     ],
 )
 def test_any_grid_reads_properly(study, grid):
-    text = words(study(**grid)).partition("Configuration with every default")[0]
+    text = words(study(**grid)).partition("Configuration with the defaults")[0]
     assert not re.search(r"\b(nan|inf|<NA>)\b|(?<![\d.,])1 (splits|seeds|data sets|values)", text)
     assert not re.search(r"\w [,.;] |\.\.|\(\)|<a |&(amp|lt|#)", text)
     assert ("dissertation's analyses" in text) == ("cra" in grid["methods"])
@@ -220,6 +220,15 @@ def test_recall_stands_beside_accuracy_only_if_the_classes_are_unbalanced(study,
     assert "Recall" not in words(study(methods=["sturdy", "cra"], class_counts=[45, 55]), module)
 
 
+def test_the_answer_warns_when_most_of_a_rare_class_is_missed(tmp_path):
+    files = make_study(tmp_path, methods=["sturdy"], class_counts=[10, 90])
+    assert "finds only" not in words(Comparison(read_results(*files)), answer)
+    counts = pd.read_csv(files[1]).query("not actual == predicted == 'no'")
+    counts.to_csv(files[1], index=False)
+    text = words(Comparison(read_results(*files)), answer)
+    assert "finds only 0.0% of the class “no” on clinic" in text
+
+
 def test_recall_counts_an_unmatched_row_as_missed_and_puts_the_rarest_class_first(study):
     comparison = study(methods=["cra"], class_counts=[90, 10])
     selectors = comparison.selectors_of("clinic", [STRICT])
@@ -243,6 +252,7 @@ def test_the_report_says_how_rows_were_split_and_kept_together(study):
     text = words(study(methods=["sturdy"], datasets={"a": {}, "b": BY_SITE}), provenance)
     assert "Rows with the same <id> stay together" in text
     assert '"hospital" is left out in turn' in text
+    assert "Rows with the same <id> stay together" in words(study(methods=["sturdy"]), answer)
 
 
 def test_a_sweep_is_one_line_on_the_size_plot(study):

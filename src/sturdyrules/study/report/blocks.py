@@ -59,14 +59,14 @@ class Table:
         """Split a table that is wider than the page into parts that each repeat the row names."""
         names, *others = self.columns
         room = PAGE_WIDTH - names.width
-        parts: list[list[Column]] = [[]]
-        for _, run in groupby(others, lambda column: column.group):
-            group = list(run)
-            # Columns under one heading stay together, unless no part could hold them all.
-            for unit in [group] if _width(group) <= room else [[column] for column in group]:
-                if _width(parts[-1] + unit) > room:
-                    parts.append([])
-                parts[-1] += unit
+        parts = _fill(others, room)
+        # Narrow the parts for as long as that needs no more of them, so that they come out even.
+        while (
+            parts[1:]
+            and len(narrower := _fill(others, room := room - 4)) == len(parts)
+            and room > 0
+        ):
+            parts = narrower
         return [Table(self.caption, [names, *part]) for part in parts]
 
 
@@ -196,6 +196,19 @@ def numbers(
     if width := max(len(cell.aside) for cell in cells):
         cells = [cell._replace(aside=cell.aside.ljust(width, "\N{FIGURE SPACE}")) for cell in cells]
     return Column(title, cells, group)
+
+
+def _fill(columns: Sequence[Column], room: int) -> list[list[Column]]:
+    """Share columns out, in order, among parts of at most `room` characters."""
+    parts: list[list[Column]] = [[]]
+    for title, run in groupby(columns, lambda column: column.group):
+        group = list(run)
+        # Columns under one heading stay together, unless no part could hold them all.
+        for unit in [group] if title and _width(group) <= room else [[column] for column in group]:
+            if parts[-1] and _width(parts[-1] + unit) > room:
+                parts.append([])
+            parts[-1] += unit
+    return parts
 
 
 def _visible(text: str) -> str:

@@ -240,11 +240,12 @@ def _with_scores(metrics: pd.DataFrame, results: Results) -> pd.DataFrame:
     score, loss = np.full((2, len(metrics)), np.nan)
     base_rate = metrics["base_rate"].to_numpy(copy=True)
     for dataset, rows in metrics.groupby("dataset").indices.items():
-        measure, facts = results.measures[str(dataset)], results.facts[str(dataset)]
+        name = str(dataset)
+        measure = results.measures[name]
         score[rows] = metrics[measure.key].to_numpy()[rows]
         loss[rows] = measure.metric.loss(score[rows])
-        if measure.key != facts["metric"]:  # no model has the metric, so accuracy stands in
-            base_rate[rows] = facts["base_rate"][measure.key]
+        if measure.key != results.facts[name]["metric"]:  # no model has it, so accuracy stands in
+            base_rate[rows] = results.base_rate(name)
     return metrics.assign(score=score, loss=loss, base_rate=base_rate)
 
 

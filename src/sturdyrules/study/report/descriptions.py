@@ -1,13 +1,11 @@
 """What each model's name means, in a phrase."""
 
-import json
-
 from sturdyrules.study.config import GRID
 from sturdyrules.study.report.comparison import Comparison, Selector
 from sturdyrules.study.report.wording import BEST_K, STRICT, count
 
 BUILT_IN = {
-    "sturdy": "a scorecard, whose rules add up points, trained to work with values missing",
+    "sturdy": "a scorecard of rules that add up points, trained to work with values missing",
     "prism": "a list of if-then rules learned by PRISM",
     "cra": "a list of PRISM's if-then rules, learned from clusters of the rows",
     "cra-auto": "a list of PRISM's if-then rules from k clusters, with k chosen by validation",
@@ -25,16 +23,14 @@ BUILT_IN = {
 
 def describe(comparison: Comparison, selector: Selector) -> str:
     if selector.method != GRID:
-        use = comparison.methods[selector.method]["use"]
-        return BUILT_IN.get(use, f"the classifier {use}")
+        method = comparison.methods[selector.method]
+        text = BUILT_IN.get(method["use"], f"the classifier {method['use']}")
+        settings = [f"{key}={value}" for key, value in method["settings"].items()]
+        if isinstance(method["impute"], str):
+            settings.append(f"impute={method['impute']}")
+        return f"{text} ({', '.join(settings)})" if settings else text
     if selector.model == STRICT:
         return f"{BUILT_IN['prism']}: the grid over k at k=1"
     if selector.model == BEST_K:
         return f"{BUILT_IN['cra']}, at the k above 1 that did best on each data set's test rows"
     return f"a list of PRISM's if-then rules, from rows split into {count(selector.k, 'cluster')}"
-
-
-def describe_with_settings(comparison: Comparison, selector: Selector) -> str:
-    text, settings = describe(comparison, selector), comparison.methods[selector.method]["settings"]
-    text = text[0].upper() + text[1:]
-    return f"{text}; settings {json.dumps(settings, ensure_ascii=False)}" if settings else text

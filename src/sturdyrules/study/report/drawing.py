@@ -19,9 +19,9 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
-from matplotlib.scale import SymmetricalLogScale
-from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
+from sturdyrules.arrays import Floats
 from sturdyrules.files import atomic
 from sturdyrules.study.report import wording
 from sturdyrules.study.report.measures import Measure
@@ -29,7 +29,7 @@ from sturdyrules.study.report.palette import GRIDLINE, MUTED, STRIPE, TEXT, Styl
 
 WIDTH = 9.6  # inches; the page shows 100 pixels to the inch
 DPI = 200
-LINEAR_BELOW = 0.01  # where a logarithmic axis turns linear, so that it can show 0
+FAR_ABOVE_BASE_RATE = 1.5  # times its log loss; see score_scale
 WEBP_LIMIT = 16_383  # pixels on a side
 # Each letter comes from the first of these that is installed and has it.
 FONTS = [
@@ -85,11 +85,13 @@ def canvas(width: float, height: float) -> Figure:
     return figure
 
 
-def panels(titles: list[str], height: float, across: int = 3) -> tuple[Figure, list[Axes]]:
-    """Make a titled panel for each name, in rows that are as even as can be."""
+def panels(
+    titles: list[str], height: float, across: int = 3, spare: float = 3.2
+) -> tuple[Figure, list[Axes]]:
+    """Make a titled panel for each name, in even rows, with `spare` inches of extra width."""
     down = -(-len(titles) // across)
     across = -(-len(titles) // down)
-    figure = canvas(min(WIDTH, 3.2 + 3.2 * across), height * down)
+    figure = canvas(min(WIDTH, spare + 3.2 * across), height * down)
     grid = figure.add_gridspec(down, across)
     axes = [figure.add_subplot(grid[i]) for i in range(len(titles))]
     for panel, title in zip(axes, titles, strict=True):
@@ -104,40 +106,48 @@ def scale(axis: Any, *, shares: bool, ticks: int = 4) -> None:
     axis.grid(True)
 
 
-def score_scale(axis: Any, measure: Measure, ticks: int = 4) -> None:
-    """Scale an axis for the values of a measure that are already drawn on it.
+def score_scale(
+    axis: Any, measure: Measure, scores: Floats, base_rate: float, ticks: int = 4
+) -> tuple[float, float]:
+    """Scale an axis for scores of shape (n_models, n_points), and return the range to clip them to.
 
-    One overconfident model can have fifty times the log loss of the best. A linear axis would
-    then heap all the others together, so a wide range of log loss is drawn logarithmically.
+    Log loss has no upper bound, and one overconfident model can have fifty times that of the
+    rest, which would heap them all together. The axis therefore covers only the models that stay
+    near or below the base rate. It ends in a tick such as "≥0.8", for the points beyond it.
     """
     scale(axis, shares=measure.is_percent, ticks=ticks)
-    low, high = axis.get_data_interval()
-    if measure.key != "log_loss" or high < 5 * max(low, LINEAR_BELOW):
-        return
-    axis.axes.set(**{f"{axis.axis_name}scale": SymmetricalLogScale(linthresh=LINEAR_BELOW)})
-    for steps in ((1, 2, 5), (1, 3), (1,)):
-        ladder = [0, *(step * 10.0**power for power in range(-2, 2) for step in steps)]
-        if len(shown := [tick for tick in ladder if low <= tick <= high]) <= ticks + 1:
-            break
-    axis.set_major_locator(FixedLocator(shown))
-    axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter("{x:zg}")
+    is_far = (np.abs(scores) > FAR_ABOVE_BASE_RATE * base_rate).any(axis=1)
+    near = scores[~is_far][np.isfinite(scores[~is_far])]
+    if measure.key != "log_loss" or not is_far.any() or not near.size:
+        return -np.inf, np.inf
+    # A change in log loss can also be far below 0; a log loss that is low is never cut off.
+    least = np.nanmin(scores.clip(min=min(near.min(), 0)))
+    values = axis.get_major_locator().tick_values(least, 1.02 * near.max()).round(9)
+    labels = {value: f"{value:zg}" for value in values}
+    low, high = values[0], values[-1]
+    labels[low] = "≤" * bool((scores < low).any()) + labels[low]
+    labels[high] = "≥" * bool((scores > high).any()) + labels[high]
+    axis.set_major_locator(FixedLocator(values))
+    axis.set_major_formatter(lambda value, _: labels[value])
+    return low, high
 
 
-def dot_rows(rows: pd.DataFrame, styles: dict[str, Style], measure: Measure, label: str) -> Figure:
+def dot_rows(
+    rows: pd.DataFrame, styles: dict[str, Style], measure: Measure, base_rate: float, label: str
+) -> Figure:
     """Draw a table of named rows x models, with a marker for each model along each row."""
-    names = [wrap(name, 44, lines=2) for name in rows.index]
-    figure = canvas(WIDTH, 0.7 + max(0.42, 0.07 * rows.shape[1]) * len(rows))
-    axes = figure.add_subplot(ylim=(len(rows) - 0.5, -0.5))
+    names = [wrap(name, 32, lines=2) for name in rows.index]
+    figure = canvas(7.6, 0.7 + max(0.42, 0.055 * rows.shape[1]) * len(rows))
+    axes = figure.add_subplot(ylim=(len(rows) - 0.5, -0.5), xlabel=label)
+    scores = rows.to_numpy().T
+    scores = scores.clip(*score_scale(axes.xaxis, measure, scores, base_rate, ticks=6))
     keys = {model: dot(styles[model], 6.5) for model in rows.columns}
-    for i, model in enumerate(keys):
+    for i, key in enumerate(keys.values()):
         nudge = 0.8 * ((i + 0.5) / len(keys) - 0.5)  # so that equal values do not hide each other
-        axes.plot(rows[model].to_numpy(), np.arange(len(rows)) + nudge, **keys[model])
-    score_scale(axes.xaxis, measure, ticks=8)
+        axes.plot(scores[i], np.arange(len(rows)) + nudge, **key)
     for y in range(0, len(rows), 2):
         band(axes.axhspan, y)
     axes.set_yticks(range(len(rows)), names, color=TEXT)
-    axes.set_xlabel(label)
     legend(figure, keys, keys)
     return figure
 

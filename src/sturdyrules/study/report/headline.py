@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
@@ -32,30 +33,31 @@ def draw(comparison: Comparison, highlighted: str) -> Figure:
         place = offset_copy(axes.get_yaxis_transform(), figure, offset, units="points")
         axes.text(side, y, text, transform=place, **style)
 
-    with_unmasked = results.has_unmasked_too(mask)
+    with_unmasked, base_rate = results.has_unmasked_too(mask), board["base_rate"].mean()
+    ends = np.vstack([board[["score_unmasked", "score"]], [base_rate, base_rate]])
+    ends = ends.clip(*drawing.score_scale(axes.xaxis, measure, ends, base_rate, ticks=4))
     for y, (name, (model, row)) in enumerate(zip(names, board.iterrows(), strict=True)):
         colour = comparison.styles[str(model)].colour
         if with_unmasked:
-            axes.plot([row["score_unmasked"], row["score"]], [y, y], color=colour, lw=2, alpha=0.45)
-            axes.plot(row["score_unmasked"], y, "o", color=colour, mfc="white", ms=6, mew=1.2)
-        axes.plot(row["score"], y, "o", color=colour, ms=8, mew=0)
+            axes.plot(ends[y], [y, y], color=colour, lw=2, alpha=0.45)
+            axes.plot(ends[y, 0], y, "o", color=colour, mfc="white", ms=6, mew=1.2)
+        axes.plot(ends[y, 1], y, "o", color=colour, ms=8, mew=0)
         font = {"weight": "bold"} if model == highlighted else {}
         font |= {"color": MUTED} if pd.isna(row["rank"]) else {}
         size = row["n_conditions"]
         write(0, -6, y, name, **font)
         write(1, 46, y, measure.show(row["score"]), **font)
-        write(1, 88, y, "\N{EN DASH}" if pd.isna(size) else wording.whole(size), **font)
+        write(1, 92, y, "\N{EN DASH}" if pd.isna(size) else wording.whole(size), **font)
     write(1, 46, -0.6, "Score", color=MUTED, va="bottom")
-    write(1, 88, -0.6, "Size", color=MUTED, va="bottom")
+    write(1, 92, -0.6, "Size", color=MUTED, va="bottom")
 
     keys: dict[str, dict[str, Any]] = {}
     if with_unmasked:
         marker = {"color": MUTED, "marker": "o", "ls": ""}
         keys = {"masked": marker | {"ms": 7}, "not masked": marker | {"mfc": "white"}}
-    if pd.notna(base_rate := board["base_rate"].mean()):
+    if pd.notna(base_rate):
         keys["base rate"] = {"color": MUTED, "ls": (0, (3, 2)), "lw": 1}
         axes.plot([base_rate] * 2, axes.get_ylim(), zorder=1, **keys["base rate"])
-    drawing.score_scale(axes.xaxis, measure, ticks=3)
     axes.tick_params(labelsize=FONT_SIZE - 1)
     axes.xaxis.set_inverted(not measure.metric.higher_is_better)  # better is always to the right
     drawing.legend(figure, keys, board.index, size=FONT_SIZE - 1)

@@ -22,7 +22,7 @@ class Measure:
 
     @property
     def title(self) -> str:
-        return self.label[0].upper() + self.label[1:]
+        return wording.capitalized(self.label)
 
     @property
     def heading(self) -> str:

@@ -53,6 +53,10 @@ class Results:
         groups = self.confusion.groupby(["dataset", "method", "k", "strategy", "mask"])
         return {key: counts[rows] for key, rows in groups.indices.items()}
 
+    def base_rate(self, dataset: str) -> float:
+        """Give the score of always predicting the classes' shares of the training rows."""
+        return self.facts[dataset]["base_rate"][self.measures[dataset].key]
+
     def n_splits(self, dataset: str) -> int:
         return self.facts[dataset]["split"]["n_splits"]
 

@@ -64,6 +64,11 @@ def listing(items: Iterable[str], last: str = "and", limit: int = 6) -> str:
     return text(f" {last} ").join(filter(None, [text(", ").join(names[:-1]), *names[-1:]]))
 
 
+def capitalized(text: str) -> str:
+    """Start text with a capital. Unlike `str.capitalize`, leave the other letters as they are."""
+    return text[0].upper() + text[1:]
+
+
 def where(datasets: Sequence[str]) -> str:
     return f"on {datasets[0]}" if len(datasets) == 1 else f"averaged over {len(datasets)} data sets"
 

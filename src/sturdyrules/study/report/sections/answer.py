@@ -35,10 +35,13 @@ def build(comparison: Comparison) -> Section:
     blocks: list[Block] = [
         paragraph(_advice(comparison, choice), _own_scores(comparison, choice)),
         paragraph(
-            *_other_choices(comparison, choice), *_weak_choices(comparison), *_absent(comparison)
+            *_other_choices(comparison, choice),
+            *_weak_choices(comparison),
+            *_missed_classes(comparison),
+            *_absent(comparison),
         ),
         paragraph(*_rival(comparison, choice.model), *_caveats(comparison)),
-        _terms(comparison),
+        paragraph(_splitting(comparison), _terms(comparison)),
     ]
     if comparison.overall[comparison.mask]["score"].notna().any():
         caption = "Further right is better. Size is the number of conditions in a model's rules"
@@ -89,8 +92,7 @@ def _own_scores(comparison: Comparison, choice: Selector) -> str:
     if comparison.measure(mask) == RANK or scores["score"].count() < len(datasets):
         datasets = [choice.dataset]
     measure, means = results.measures[datasets[0]], scores.loc[datasets].mean()
-    where = wording.where(datasets)
-    text = f"{where[0].upper()}{where[1:]}, its {measure.label} is "
+    text = f"{wording.capitalized(wording.where(datasets))}, its {measure.label} is "
     if results.has_unmasked_too(mask):
         text += f"{measure.show(means['score_unmasked'])} with nothing masked, and "
     return f"{text}{measure.show(means['score'])} with {results.masking(mask)}."
@@ -116,6 +118,21 @@ def _weak_choices(comparison: Comparison) -> Iterator[str]:
         words = VERSUS_BASE_RATE[verdict]
         if weak := wording.listing(d for d in verdicts if verdicts[d] == verdict):
             yield f"On {weak}, the model chosen is {words} the base rate, so do not rely on it."
+
+
+def _missed_classes(comparison: Comparison) -> Iterator[str]:
+    """Warn where the model's answer misses most of a rare class, however good its probabilities."""
+    results, missed = comparison.results, []
+    for dataset, choice in comparison.choices.items():
+        if recall.is_needed(results, dataset) and dataset not in comparison.with_costs:
+            name, found = _rarest_recall(comparison, choice)
+            if found < 0.5:
+                missed.append(f"{ACCURACY.show(found)} of the class “{name}” on {dataset}")
+    if missed:
+        yield (
+            f"Giving each row its likeliest class finds only {wording.listing(missed)}. To find "
+            "more, act on the model's probabilities, or give the study the costs of mistakes."
+        )
 
 
 def _absent(comparison: Comparison) -> Iterator[str]:
@@ -212,6 +229,14 @@ def _caveats(comparison: Comparison) -> Iterator[str]:
         yield f"The k of {BEST_K} was picked on the test rows, which flatters it."
 
 
+def _splitting(comparison: Comparison) -> str:
+    results = comparison.results
+    first, *others = {results.facts[d]["split"]["description"] for d in results.datasets}
+    if others:
+        return sentence("The data sets were {}.", link("split in different ways", "splits"))
+    return first
+
+
 def _terms(comparison: Comparison) -> str:
     measures = dict.fromkeys(comparison.results.measures.values())
     return " ".join(
@@ -256,7 +281,8 @@ def _choices_table(comparison: Comparison) -> Table:
     ]
     note = ""
     if any(recall.is_needed(results, dataset) for dataset in results.datasets):
-        cells = [_rarest_recall(comparison, choice) for choice in choices.values()]
+        recalls = (_rarest_recall(comparison, choice) for choice in choices.values())
+        cells = [Cell(ACCURACY.show(found), f"({name})") for name, found in recalls]
         columns.append(Column("Recall of the rarest class", cells, group))
         note = recall.NOTE
     if scores["n_conditions"].notna().any():
@@ -264,8 +290,8 @@ def _choices_table(comparison: Comparison) -> Table:
     return Table("The model chosen for each data set", columns, note)
 
 
-def _rarest_recall(comparison: Comparison, choice: Selector) -> Cell:
+def _rarest_recall(comparison: Comparison, choice: Selector) -> tuple[str, float]:
     results = comparison.results
     mask = results.first_mask(choice.dataset)
     recalls = recall.by_class(results, [choice], mask, results.ranking_levels(mask))
-    return Cell(ACCURACY.show(recalls.to_numpy()[0, 0]), f"({recalls.columns[0]})")
+    return recalls.columns[0], recalls.to_numpy()[0, 0]

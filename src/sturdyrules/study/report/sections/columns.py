@@ -55,7 +55,10 @@ def _plot(comparison: Comparison, losses: dict[str, pd.DataFrame], measure: Meas
     rows.index = pd.Index(
         [f"{d}: {column}" if len(losses) > 1 else column for d, column in rows.index]
     )
-    figure = drawing.dot_rows(rows, comparison.styles, measure, f"The {_change(measure)}")
+    base_rate = max(map(comparison.results.base_rate, losses))
+    figure = drawing.dot_rows(
+        rows, comparison.styles, measure, base_rate, f"The {_change(measure)}"
+    )
     caption = f"The {_change(measure)} when one column is missing from every test row."
     return Plot("column-loss", figure, f"{caption} Only the costliest columns are drawn.")
 

@@ -97,7 +97,7 @@ def _figure(matrices: dict[Selector, pd.DataFrame]) -> Figure:
     roomy = most > 6 or longest > 14
     titles = [selector.dataset for selector in matrices]
     height = 1.5 + 0.24 * max(most, 3) + roomy * 0.06 * min(longest, 30)
-    figure, panels = drawing.panels(titles, height, across=2 if roomy else 3)
+    figure, panels = drawing.panels(titles, height, 2 if roomy else 3, spare=3.2 if roomy else 0.4)
     for axes, (selector, matrix) in zip(panels, matrices.items(), strict=True):
         shares = _shares(matrix)
         axes.pcolormesh(shares, cmap=SHADES, vmin=0, vmax=1, edgecolor="white", lw=1.5)

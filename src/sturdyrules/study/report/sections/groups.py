@@ -49,25 +49,26 @@ def _blocks(comparison: Comparison, dataset: str, splits: pd.DataFrame, name: st
         scores = splits.pivot(index="model", columns="held_out", values=key)
         return scores.loc[board.index, sizes.index]
 
-    scores = by_group(measure.key)
+    scores, base_rates = by_group(measure.key), by_group("base_rate").mean()
     drawn = scores.iloc[:, :MAX_DRAWN].dropna(how="all").T
-    figure = drawing.dot_rows(drawn, comparison.styles, measure, measure.title)
+    figure = drawing.dot_rows(drawn, comparison.styles, measure, base_rates.max(), measure.title)
     caption = f"{measure.title} on each {group}, with {masking}; {measure.direction}."
     if len(sizes) > MAX_DRAWN:
         caption += f" These are the {MAX_DRAWN} largest of {len(sizes):,}."
     # Calibration often fails at a new site while ranking holds, or the reverse: show both.
-    shown = dict.fromkeys([measure, MEASURES["auc"]])
-    if measure == ACCURACY:
-        shown[MEASURES["balanced_accuracy"]] = None
+    others = [MEASURES["log_loss" if measure.key == "auc" else "auc"]]
+    others += [MEASURES["balanced_accuracy"]] * (measure == ACCURACY)
+    about = f"by {group}, with {masking}"
     return [
         paragraph(
             f"Each {group} was left out in turn: the models were trained on the others and tested "
             f"on it. This shows how they would do at a {group} that they have not seen.",
-            _summary(comparison, dataset, scores, by_group("base_rate").mean()),
+            _summary(comparison, dataset, scores, base_rates),
         ),
+        _table(pd.concat([scores, base_rates.to_frame("(base rate)").T]), sizes, measure, about),
         *(
-            _table(by_group(each.key), sizes, each, f"by {group}, with {masking}")
-            for each in shown
+            _table(by_group(each.key), sizes, each, about)
+            for each in others
             if splits[each.key].notna().any()
         ),
         Plot(name, figure, caption),

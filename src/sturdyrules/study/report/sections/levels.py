@@ -124,13 +124,11 @@ def _figure(comparison: Comparison, mask: str, grids: dict[str, pd.DataFrame]) -
     for axes, (dataset, grid) in zip(panels, grids.items(), strict=True):
         measure = results.measures[dataset]
         means, margins = (grid[key].reindex(models).to_numpy() for key in ("score", "score_margin"))
-        low, high = np.clip([means - margins, means + margins], 0, measure.largest)
+        _, limit = drawing.score_scale(axes.yaxis, measure, means, results.base_rate(dataset))
+        low, high = np.clip([means - margins, means + margins], 0, min(limit, measure.largest))
         for slot, colour in enumerate(colours):
-            axes.plot(x[slot], means[slot], "o-", color=colour, lw=1.3, ms=3.6, mew=0)
-        drawing.score_scale(axes.yaxis, measure, ticks=4)
-        if axes.get_yscale() != "linear":  # a bar that nears 0 would take up most of the axis
-            axes.margins(y=0.12)
-            axes.set_ylim(axes.get_ylim())
+            points = means[slot].clip(max=limit)
+            axes.plot(x[slot], points, "o-", color=colour, lw=1.3, ms=3.6, mew=0)
         bars = np.repeat(colours, len(levels)).tolist()
         axes.vlines(x.ravel(), low.ravel(), high.ravel(), colors=bars, lw=2.4, alpha=0.35)
         axes.set(xlim=(-0.5, len(models) - 0.5), xticks=[])

@@ -1,12 +1,14 @@
 """What was run: the data, splits, models, versions and config, enough to run it again."""
 
+from typing import Any
+
 import pandas as pd
 import yaml
 
 from sturdyrules.study.report import wording
 from sturdyrules.study.report.blocks import Block, Details, Listing, Section, Table, labels, numbers
 from sturdyrules.study.report.comparison import Comparison
-from sturdyrules.study.report.descriptions import describe_with_settings
+from sturdyrules.study.report.descriptions import describe
 from sturdyrules.study.report.results import Results
 
 
@@ -34,7 +36,7 @@ def build(comparison: Comparison) -> Section:
     ]
     selectors = {selector.model: selector for selector in comparison.selectors}.values()
     about = labels(
-        "What it is", [describe_with_settings(comparison, s) for s in selectors], "prose"
+        "What it is", [wording.capitalized(describe(comparison, s)) for s in selectors], "prose"
     )
     notes = [
         Details(name, "how its file was read", [Listing("\n".join(facts["notes"]))])
@@ -43,7 +45,7 @@ def build(comparison: Comparison) -> Section:
     ]
     versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
     config = yaml.safe_dump(
-        results.config, sort_keys=False, allow_unicode=True, default_flow_style=None
+        _without_unset(results.config), sort_keys=False, allow_unicode=True, default_flow_style=None
     )
     blocks: list[Block] = [
         *_failures(results),
@@ -52,9 +54,19 @@ def build(comparison: Comparison) -> Section:
         *notes,
         Table("Models", [labels("Model", comparison.models, "model-definition"), about]),
         f"Software: {versions}.",
-        Details("Configuration", "with every default filled in", [Listing(config)]),
+        Details("Configuration", "with the defaults filled in", [Listing(config)]),
     ]
     return Section("run", "What was run", blocks, {"datasets": datasets})
+
+
+def _without_unset(setting: Any) -> Any:
+    if isinstance(setting, list):
+        return [_without_unset(item) for item in setting]
+    if isinstance(setting, dict):
+        # A method's own settings are kept whole, since None can be a choice there.
+        given = {key: value for key, value in setting.items() if value not in (None, {})}
+        return {k: v if k == "settings" else _without_unset(v) for k, v in given.items()}
+    return setting
 
 
 def _splits(results: Results) -> Table:
@@ -63,7 +75,9 @@ def _splits(results: Results) -> Table:
     for dataset in results.datasets:
         alike.setdefault(results.facts[dataset]["split"]["description"], []).append(dataset)
     names = labels("Data sets", [", ".join(datasets) for datasets in alike.values()])
-    return Table("How the rows were split", [names, labels("Method", alike, "prose")])
+    return Table(
+        "How the rows were split", [names, labels("Method", alike, "prose")], anchor="splits"
+    )
 
 
 def _failures(results: Results) -> list[Block]:

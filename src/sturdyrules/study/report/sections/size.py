@@ -59,15 +59,18 @@ def _front(comparison: Comparison) -> str:
 
 def _figure(comparison: Comparison, boards: dict[str, pd.DataFrame]) -> Figure:
     figure, panels = drawing.panels(list(boards), 2.6 if len(boards) > 1 else 3.4)
-    drawn = {model for board in boards.values() for model in board.index} & comparison.sized
+    sized = {model for board in boards.values() for model in board.index} & comparison.sized
     keys: dict[str, dict[str, Any]] = {
         model: drawing.dot(comparison.styles[model])
         for model in comparison.models
-        if model in drawn
+        if model in sized
     }
     for axes, (dataset, board) in zip(panels, boards.items(), strict=True):
         measure, scores = comparison.results.measures[dataset], board["score"]
         sizes = board["n_conditions"].dropna().clip(lower=1)
+        column, base_rate = scores.to_numpy()[:, None], comparison.results.base_rate(dataset)
+        drawn = scores.index.isin([*sizes.index, *scores.index.drop(sizes.index)[:1]])
+        scores = scores.clip(*drawing.score_scale(axes.yaxis, measure, column[drawn], base_rate))
         _join_sweeps(comparison, axes, sizes, scores)
         for model in sizes.index[::-1]:  # the best is drawn last, on top
             axes.plot(sizes[model], scores[model], **keys[model])
@@ -81,7 +84,6 @@ def _figure(comparison: Comparison, boards: dict[str, pd.DataFrame]) -> Figure:
         axes.set_xticks(ticks, map(wording.whole, ticks))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.grid(True)
-        drawing.score_scale(axes.yaxis, measure)
         axes.yaxis.set_inverted(not measure.metric.higher_is_better)
     drawing.legend(figure, keys, keys)
     return figure
