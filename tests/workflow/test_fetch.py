@@ -64,6 +64,6 @@ def site():
 @pytest.mark.parametrize("path", BODIES)
 def test_a_download_gives_the_same_table_in_any_form(site, path, tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    X, y = read_table(fetch(site + path, tmp_path / "new"), target="outcome")
-    assert X["dose"].tolist() == FRAME["dose"].tolist()
-    assert y.tolist() == FRAME["outcome"].tolist()
+    table = read_table(fetch(site + path, tmp_path / "new"))
+    assert table["dose"].tolist() == FRAME["dose"].tolist()
+    assert table["outcome"].tolist() == FRAME["outcome"].tolist()

@@ -101,7 +101,8 @@ class Study:
         fingerprint, so they must not change the result. A stage may return text to show at the
         end of the run, or a list of the files that it wrote besides its outputs.
         """
-        arguments = {name: _plain(files) for name, files in [*input.items(), *output.items()]}
+        files = [*input.items(), *output.items()]
+        arguments: dict[str, Any] = {name: _plain(paths) for name, paths in files}
         arguments |= params.items()
         arguments |= arguments.pop("options", {}) | more
         with self._explaining(stage, wildcards, log):
