@@ -75,7 +75,8 @@ def test_a_number_in_another_unit_is_not_taken_for_the_rest(saved, other):
 
 def test_words_for_missing_are_no_category_and_no_class(saved):
     path = saved(x=["day", ".", "night", "n/a", "nan", "day"], y=["p", "q", "p", "q", "p", "."])
-    X, y, *_ = read_training(path)
+    training = read_training(path)
+    X, y = training.X, training.y
     assert listed(X["x"]) == ["day", None, "night", None, None]
     assert y.tolist() == ["p", "q", "p", "q", "p"]
     assert listed(read_table(path, unknown=["nan"])["x"])[3:5] == ["n/a", None]

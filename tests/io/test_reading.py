@@ -140,9 +140,9 @@ def test_useless_columns_are_left_out_and_named(saved):
             "state": ["ill", "well", "well", ""] * 10,
         }
     )
-    X, y, notes = read_training(saved(frame.to_csv(index=False)), "State")
-    assert (list(X), len(y)) == (["weight"], 30)
-    assert notes[:5] == [
+    training = read_training(saved(frame.to_csv(index=False)), "State")
+    assert (list(training.X), len(training.y)) == (["weight"], 30)
+    assert training.notes[:5] == [
         "Dropped 10 rows without a class.",
         "patient id: left out, as it is an identifier",
         "seen: left out, as it holds dates",

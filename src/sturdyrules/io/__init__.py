@@ -29,7 +29,7 @@ def read_table(
     decimal: str | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, Excel, Parquet, ARFF or C4.5 data as numbers, categories and dates.
+    """Read a text, Excel, Parquet, Stata, SPSS, SAS, ARFF or C4.5 file as a typed DataFrame.
 
     The frame's `attrs` record how it was read, and a model fitted on it reads later rows that way.
 

@@ -34,8 +34,9 @@ def stream(source: Source) -> Iterator[Rows]:
         source.names = _filled_in(source.names)
         yield held
         held = rows
-    filled = np.flatnonzero(~_rows_equal(held)) if source.is_page else []
-    if len(filled) and (padding := len(held.lines) - 1 - int(filled[-1])) > 1:
+    filled = np.flatnonzero(~_rows_equal(held))
+    padding = len(held.lines) - 1 - int(filled[-1]) if len(filled) else 0
+    if source.is_page and padding > 1:
         source.notes.insert(0, f"Skipped {counted(padding, 'empty row')} below the table.")
         held = held.part(0, -padding)
     yield _trimmed(source, held) if source.is_page and not rest else held

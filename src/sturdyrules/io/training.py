@@ -1,6 +1,5 @@
 """Reading a table for training: the attributes, the classes, and any groups, weights and times."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,9 +30,6 @@ class Training:
     weights: Floats | None = None
     times: Floats | None = None  # a later row has a greater value
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.X, self.y, self.notes))
-
 
 def read_training(
     path: FilePath,
@@ -60,23 +56,16 @@ def read_training(
     rows = _with_classes(converter, rows, roles["target"])
     y = _classes(converter, rows, roles["target"])
     others = [position for position in range(len(source.names)) if position not in roles.values()]
-    classes, kept, lines, identifiers = pd.factorize(y)[0], {}, [], []
     typed = dict(zip(others, converter.infer_all(rows, others), strict=True))
+    left_out = _screen(converter, typed, pd.factorize(y)[0], keep_constant)
+    kept, lines = {}, []
     for position, column in typed.items():
-        name, reason = source.names[position], None
-        if column.kind in ("ignore", "date"):
-            reason = "it holds dates" if column.kind == "date" else "its type is ignore"
-        elif position not in converter.given:
-            if position not in source.categories and len(others) > 1:
-                reason = why_useless(name, column, classes, first=position == 0)
-            reason = reason or (None if keep_constant else why_constant(column))
-        lines.append(
-            f"{name}: {f'left out, as {reason}' if reason else describe_column(name, column)}"
-        )
-        if not reason:
+        name = source.names[position]
+        if reason := left_out[position]:
+            lines.append(f"{name}: left out, as {reason}")
+        else:
+            lines.append(f"{name}: {describe_column(name, column)}")
             kept[name] = as_column(column)
-        elif reason == IDENTIFIER:
-            identifiers.append(position)
     if not kept:
         why = f'{lines[0]}. Keep a column with --type "NAME=category".' if lines else ""
         why = why or "If it has more than one, give the --separator."
@@ -85,8 +74,8 @@ def read_training(
     X.attrs = converter.read_spec(typed).as_attrs()
 
     # Of several identifiers, the coarsest also keeps the others' rows together.
-    candidates = [roles["group"]] if "group" in roles else identifiers
-    groupings = [(source.names[at], *_groups(converter, rows, at)) for at in candidates]
+    keys = [roles["group"]] if "group" in roles else [j for j in typed if left_out[j] == IDENTIFIER]
+    groupings = [(source.names[at], *_groups(converter, rows, at)) for at in keys]
     groupings = [found for found in groupings if group is not None or len(found[2]) < len(y)]
     group_name, groups, labels = min(groupings, key=lambda g: len(g[2]), default=(None, None, None))
     if labels:
@@ -117,6 +106,21 @@ def _find_roles(source: Source, named: dict[str, str | None]) -> dict[str, int]:
         if role != "target" and position == roles["target"]:
             raise InputError(f'"{source.names[position]}" cannot be both the target and the {role}')
     return roles
+
+
+def _screen(
+    converter: Converter, typed: dict[int, Typed], y: Ints, keep_constant: bool
+) -> dict[int, str | None]:
+    """Give the reason to leave out each column, or None."""
+    source, reasons = converter.source, dict.fromkeys(typed)
+    for at, column in typed.items():
+        if column.kind in ("ignore", "date"):
+            reasons[at] = "it holds dates" if column.kind == "date" else "its type is ignore"
+        elif at not in converter.given:
+            if at not in source.categories and len(typed) > 1:
+                reasons[at] = why_useless(source.names[at], column, y, first=at == 0)
+            reasons[at] = reasons[at] or (None if keep_constant else why_constant(column))
+    return reasons
 
 
 def _with_classes(converter: Converter, rows: Rows, at: int) -> Rows:

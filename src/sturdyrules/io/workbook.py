@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import re
 from collections.abc import Collection
 from typing import IO, Any
 from zipfile import ZipFile, is_zipfile
@@ -11,12 +12,13 @@ import python_calamine as calamine
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.io.cells import find_decimal
 from sturdyrules.io.layout import find_table
-from sturdyrules.io.source import Options, Rows, Source, unnamed
+from sturdyrules.io.source import Options, Rows, Source, counted, unnamed
 from sturdyrules.io.unpack import check_unpacked
 from sturdyrules.tables.names import as_text, match
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 MAX_CELLS = 30_000_000
+_LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 
 def read_workbook(
@@ -45,10 +47,13 @@ def read_workbook(
     for top, left, bottom, right in merged:
         if top >= start and np.count_nonzero(page[top] != "") > 1:  # else it is a caption
             page[top:bottom, left:right] = page[top, left]
+    kept = start + np.flatnonzero((page[start:] != "").any(axis=1) | (sheet.width == 1))
+    if n_empty := len(page) - start - len(kept):
+        source.notes.insert(0, f"Skipped {counted(n_empty, 'empty row')}.")
     words = [[cell if type(cell) is str else "" for cell in cells] for cells in page[start:1000].T]
-    mark = options.decimal or find_decimal(pa.table(words, names), options.markers(), None) or "."
-    cells = pa.table([_column(column.tolist(), mark) for column in page[start:].T], names)
-    source.batches = iter([Rows(cells, np.arange(start, len(page)) + origin[0] + 1)])
+    mark = options.decimal or find_decimal(pa.table(words, names), options.markers(), None)
+    cells = pa.table([_column(column.tolist(), mark or ".") for column in page[kept].T], names)
+    source.batches = iter([Rows(cells, kept + origin[0] + 1)])
     source.place, source.decimal = "row", mark
 
 
@@ -74,8 +79,10 @@ def _choose_sheet(source: Source, book: Any, wanted: str | None, expected: Colle
 
 
 def _column(cells: list[Any], decimal: str) -> pa.Array:
-    """Keep numbers as numbers. Beside text, spell them so that they can be read only one way."""
+    """Keep numbers as numbers. Beside text, spell 1.234 as 1.2340, which has only one reading."""
     if all(cell == "" or type(cell) in (int, float) for cell in cells):
         return pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
-    texts = (as_text(c).replace(".", decimal) if type(c) is float else as_text(c) for c in cells)
+    texts = list(map(as_text, cells))
+    for i in (i for i, cell in enumerate(cells) if type(cell) is float):
+        texts[i] = texts[i].replace(".", decimal) + "0" * bool(_LIKE_THOUSANDS.fullmatch(texts[i]))
     return pa.array(texts, pa.string())
