@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from sturdyrules.arrays import Floats
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.export.pmml import to_pmml
+from sturdyrules.export.python import to_python
 from sturdyrules.export.sql import to_sql
 from sturdyrules.files import FilePath
 from sturdyrules.models.costs import (
@@ -120,9 +121,13 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
         learner = next(names[c.__name__] for c in type(self).__mro__ if c.__name__ in names)
         write_model(path, Saved(learner, self.get_params(), self._model))
 
-    def to_sql(self, table: str, **options: Any) -> str:
-        """Return a SELECT that adds the prediction to a table in which NULL is missing."""
-        return to_sql(self._model, table, **options)
+    def to_sql(self, table: str, dialect: str | None = None) -> str:
+        """Return a query that adds the class and the probabilities to the rows of a table."""
+        return to_sql(self._model, table, dialect)
+
+    def to_python(self) -> str:
+        """Return the source of a module that predicts from a dict, and has no dependencies."""
+        return to_python(self._model)
 
     def to_pmml(self) -> str:
         """Return the model as a PMML document."""
