@@ -65,8 +65,8 @@ class Printout:
                 assert line.endswith("Add up the points of each class."), line
         for (_, _, column), lines in self.entries.items():
             words = [line[0] for line in lines if line[0] not in ("blank", "missing")]
-            if not re.search(r"^(below|=|code|any value)", words[0]):
-                self.seen.setdefault(column, [name for word in words for name in names(word)])
+            if column not in self.seen and not re.match("below|=|code|any value", words[0]):
+                self.seen[column] = [name for word in words for name in names(word)]
 
     def cell(self, row, column):
         """Return the value, or None if it is missing."""

@@ -39,6 +39,8 @@ def to_rules_table(model: Model) -> str:
     frame["class"] = frame["class"].map(as_text)
     rows = [list(frame), *frame.to_numpy(object, na_value=None).tolist()]
     for name, codes in model.special_values.items():
+        if not codes:
+            continue
         text = f"{quote(name)} is one of the codes {{{', '.join(map(number, codes))}}}"
         rows.append([text if column == "conditions" else None for column in frame])
     file = io.StringIO()

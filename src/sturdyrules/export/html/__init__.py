@@ -11,12 +11,13 @@ from sturdyrules.export.html.pictures import picture
 from sturdyrules.models.conditions import quote
 from sturdyrules.models.model import Model
 from sturdyrules.models.scorecard import Scorecard
-from sturdyrules.models.scorecard.layout import Layout
+from sturdyrules.models.scorecard.layout import Block, Layout
 from sturdyrules.models.scorecard.wording import signed
 
 __all__ = ["Section", "to_html", "to_html_fragment"]
 
-LINES_ON_A_SHEET = 90  # past this, the page prints in smaller type and three columns
+LINES_ON_A_SHEET = 76  # in two columns; past this, the page prints in smaller type and three
+LINE_LENGTH = 30  # characters, roughly
 
 
 class Section(NamedTuple):
@@ -44,16 +45,25 @@ def _context(model: Model, calculator: bool) -> dict[str, Any]:
     layout = Layout(model)
     blocks = [block for section in layout.sections for block in section.block.walk()]
     entries = [entry for block in blocks for entry in block.entries]
-    n_lines = sum(len(e.lines) + 1 for e in entries) + 2 * sum(len(b.rules) for b in blocks)
     return {
         "title": layout.title,
         "layout": layout,
-        "dense": n_lines > LINES_ON_A_SHEET,
+        "dense": _printed_lines(layout, blocks) > LINES_ON_A_SHEET,
         "reach": max((abs(end) for entry in entries for end in entry.effect.extremes), default=0),
         "costs": model.costs.describe(model.target).splitlines() if model.costs else [],
         "fields": calculator_fields(model, layout) if calculator else None,
         "data": calculator_data(model) if calculator else None,
     }
+
+
+def _printed_lines(layout: Layout, blocks: Sequence[Block]) -> int:
+    """Estimate the lines that the scorecard takes, counting those across the sheet twice."""
+    texts = [text for block in blocks for rule in block.rules for text in (rule.text, "", "")]
+    for entry in (entry for block in blocks for entry in block.entries):
+        texts += [entry.name] * (2 if entry.stand_ins else 1)
+        texts += (text for line in entry.lines for text in (line.values, line.slope) if text)
+    across = len(layout.notes) + 2 * len(layout.sections)
+    return sum(1 + len(text) // LINE_LENGTH for text in texts) + 2 * across
 
 
 @cache
