@@ -122,3 +122,16 @@ def test_a_class_that_only_test_rows_have_is_not_learned():
     assert train.examples.target.classes == ("b", "c")
     assert train.examples.labels.tolist() == [0, 1] * 3
     assert test.examples.target.classes == ("a", "b", "c")
+
+
+@pytest.mark.parametrize("first", ["2", "[1..3]"])
+def test_a_fixed_test_table_is_read_as_the_training_table_was(tmp_path, first):
+    train, test = tmp_path / "train.csv", tmp_path / "test.csv"
+    train.write_text(f"x,kind,z,y\n{first},red,1,a\n" + "5,blue,2,b\n-9,red,1,a\n" * 3)
+    test.write_text("y,kind,x\nb,Blue,-9\n,red,1\na,green,[6..8]\n")
+    sample, facts = load([str(train)], test=[str(test)], unknown=["-9"])
+    training, testing = (part.examples for part in split(sample, "0", "test"))
+    assert len(training) == 7 and testing.labels.tolist() == [1, 0]
+    np.testing.assert_array_equal(testing.values, [[np.nan, 7], [0, np.nan], [np.nan, np.nan]])
+    assert testing.pieces[testing.starts[testing.spread_of[0, 1]]][:2].tolist() == [6, 8]
+    assert "Test table: Dropped 1 row without a class." in facts["notes"]

@@ -54,7 +54,7 @@ def _compare(
             "unseen",
             f'{unseen:.0%} of rows have a category not seen in training, such as "{example}"',
         )
-    if len(known) and training.shares:
+    elif len(known) and training.shares:
         if column.categories is None:
             change = _numbers_change(known, training)
         else:
@@ -66,7 +66,7 @@ def _compare(
 def _numbers_change(known: Floats, training: ColumnSummary) -> str | None:
     assert training.span is not None
     low, high = training.span
-    outside = np.mean((known < low) | (known > high))
+    outside = float(np.mean((known < low) | (known > high)))
     bins = np.searchsorted(training.deciles, known, "right")
     shares = np.bincount(bins, minlength=len(training.shares)) / len(known)
     if not (_share_differs(outside, 0, len(known)) or _unstable(shares, training, len(known))):

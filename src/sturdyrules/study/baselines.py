@@ -157,8 +157,8 @@ class Wrapped(Baseline):
         probabilities = np.asarray(given, np.float64)
         if probabilities.shape != (shape := (n_rows, self.n_classes_)):
             raise InputError(f"predict_proba gave the shape {probabilities.shape}, not {shape}")
-        if n_bad := np.count_nonzero(np.isnan(probabilities).any(axis=1)):
-            raise InputError(f"predict_proba gave NaN for {n_bad:,} of {n_rows:,} rows")
+        if share := np.isnan(probabilities).any(axis=1).mean():
+            raise InputError(f"predict_proba gave NaN, for {100 * share:.3g}% of the rows")
         totals = probabilities.sum(axis=1, keepdims=True)
         if probabilities.min() < 0 or not np.allclose(totals, 1, atol=1e-3):
             raise InputError(

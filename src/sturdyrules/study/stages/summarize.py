@@ -90,7 +90,7 @@ def run(
             "failures": failures,
         },
     )
-    return _overview(cells, facts)
+    return _overview(cells, facts, failed)
 
 
 def _conclusions(
@@ -161,7 +161,7 @@ def _recall(counts: pd.DataFrame) -> pd.DataFrame:
     return table.assign(recall=table["recall"] / table["rows"])
 
 
-def _overview(cells: pd.DataFrame, facts: dict[str, Any]) -> str:
+def _overview(cells: pd.DataFrame, facts: dict[str, Any], failed: set[tuple[str, str]]) -> str:
     """Tabulate each data set's metric at the lowest and highest level of its first mask."""
     columns: dict[tuple[str, str, str], dict[str, str]] = {}
     advice = []
@@ -184,4 +184,5 @@ def _overview(cells: pd.DataFrame, facts: dict[str, Any]) -> str:
             advice.append(f"{name}: the readable model to use is {best['method']}.{verdict}")
         if about.get("kept_together") or about["split"]["scheme"] not in ("holdout", "kfold"):
             advice.append(f"{name}: {about['split']['description']}")
+    advice += [f"{name}: {method} failed, and is left out." for name, method in sorted(failed)]
     return "\n".join([pd.DataFrame(columns).fillna("").to_string(), "", *advice, ""])

@@ -1,0 +1,82 @@
+"""One model's measures against scikit-learn and scipy, and its intervals against simulation."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
+
+from sturdyrules.evaluation.assessment import assess
+from sturdyrules.evaluation.intervals import Design
+from sturdyrules.evaluation.predictions import Predictions
+from sturdyrules.tables.schema import Target
+
+TARGET = Target("y", ("no", "yes"))
+
+
+def assessed(labels, risks, weights=None, groups=None):
+    weights = np.ones(len(labels)) if weights is None else weights
+    design = Design(weights, np.arange(len(labels)) if groups is None else groups)
+    by_level = {0: (np.column_stack([1 - risks, risks]), (risks > 0.5).astype(int))}
+    return assess(Predictions(labels, design, 1, by_level), TARGET, positive=1)
+
+
+def draw(n_rows, seed=0):
+    rng = np.random.default_rng(seed)
+    logits = rng.normal(-1, 1.5, n_rows).round(1)
+    return (rng.random(n_rows) < special.expit(logits)).astype(int), special.expit(logits)
+
+
+def test_weighted_measures_equal_scikit_learns():
+    labels, risks = draw(500)
+    weights = np.random.default_rng(1).integers(0, 5, 500).astype(float)
+    found, given = assessed(labels, risks, weights), {"sample_weight": weights}
+    assert {name: score.value for name, score in found.scores.items()} == pytest.approx(
+        {
+            "auc": metrics.roc_auc_score(labels, risks, **given),
+            "log_loss": metrics.log_loss(labels, risks, **given),
+            "brier": metrics.brier_score_loss(labels, risks, **given),
+            "accuracy": metrics.accuracy_score(labels, risks > 0.5, **given),
+        }
+    )
+    assert len(found.thresholds) == 4
+    for cut, sensitivity, specificity, precision in found.thresholds:
+        recalls = metrics.recall_score(labels, risks >= cut, average=None, **given)
+        assert [specificity.value, sensitivity.value] == pytest.approx(recalls)
+        assert precision.value == pytest.approx(
+            metrics.precision_score(labels, risks >= cut, **given)
+        )
+    assert metrics.auc(*zip(*found.roc, strict=True)) == pytest.approx(found.scores["auc"].value)
+    line = LogisticRegression(C=np.inf, tol=1e-8).fit(
+        special.logit(risks)[:, None], labels, **given
+    )
+    assert found.calibration.slope.value == pytest.approx(line.coef_.item(), rel=1e-3)
+
+
+@pytest.mark.parametrize("n_flagged", [0, 3, 100, 200])
+def test_a_share_of_independent_rows_gets_wilsons_interval(n_flagged):
+    ours = Design(np.ones(200), np.arange(200)).share(np.arange(200) < n_flagged)
+    theirs = stats.binomtest(n_flagged, 200).proportion_ci(method="wilson")
+    assert ours[1:] == pytest.approx(tuple(theirs), abs=1e-3)
+
+
+def test_intervals_cover_the_truth_even_when_each_patient_comes_five_times():
+    def figures(found):
+        return [*found.scores.values(), found.calibration.slope, found.recall["yes"]]
+
+    truth = np.array(figures(assessed(*draw(200_000))))[:, 0]
+    groups, covered = np.repeat(np.arange(200), 5), []
+    for seed in range(1, 201):
+        labels, risks = draw(200, seed)
+        _, low, high = np.transpose(figures(assessed(labels[groups], risks[groups], groups=groups)))
+        covered.append((low <= truth) & (truth <= high))
+    assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.045)
+
+
+def test_what_the_rows_cannot_tell_is_nan():
+    risks = np.linspace(0.1, 0.9, 20)
+    one_class = assessed(np.zeros(20, int), risks)
+    assert np.isnan([*one_class.scores["auc"], one_class.calibration.slope.value]).all()
+    perfect = assessed((risks > 0.5).astype(int), risks)
+    assert perfect.scores["auc"].value == 1 > 0.9 > perfect.scores["auc"].low
+    assert np.isnan(perfect.calibration.slope.value)
