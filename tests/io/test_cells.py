@@ -141,6 +141,7 @@ def test_what_has_no_sure_order_gets_none(names):
         (range(1, 6), [98, 99]),
         (range(-20, 120), []),
         (range(100), []),
+        (range(98, 104), []),
         (range(-1, 3), []),
     ],
 )

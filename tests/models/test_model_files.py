@@ -1,5 +1,6 @@
 """Model files of every format version open, and predict what they did when they were written."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -32,3 +33,18 @@ def test_a_later_version_asks_for_an_upgrade(tmp_path):
     (tmp_path / "new.json").write_text(f'{{"format": "sturdyrules", "version": {VERSION + 1}}}')
     with pytest.raises(InputError, match="upgrade sturdyrules"):
         load(tmp_path / "new.json")
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_format_1_keeps_its_remembered_codes_when_saved_again(learner, tmp_path):
+    old = json.loads((MODELS / f"v1/{learner}.json").read_text())
+    rows = pd.read_csv(MODELS / "v1/rows.csv")
+    old["settings"]["reading"] = {"unknown": ["-999"], "columns": [*rows, "state"]}
+    (tmp_path / "old.json").write_text(json.dumps(old))
+    load(tmp_path / "old.json").save(tmp_path / "new.json")
+    coded = rows.fillna(dict.fromkeys(rows.select_dtypes("number"), -999))
+    assert (coded == -999).any(axis=None)
+    expected = pd.read_csv(MODELS / f"v1/{learner}.csv")
+    for model in (load(tmp_path / "old.json"), load(tmp_path / "new.json")):
+        np.testing.assert_allclose(model.predict_proba(coded), expected[model.classes_], atol=1e-9)
+        assert model.model_.schema.read_spec.file_columns == (*rows, "state")
