@@ -88,7 +88,7 @@ class Converter:
         if kind is None and (pa.types.is_temporal(cells.type) or are_dates(texts)):
             return Typed("date", texts)
         remark = ""
-        if kind is None and plain is None and texts.matching(r"^\D{0,5}\pN").any():
+        if kind is None and plain is None and texts.matching("^([^a-z]{0,5}|[a-z]{3} ?)[0-9\uff10-\uff19]").any():
             numbers = parse_numbers(texts.values, self.decimal)
             if _are_measurements(texts, numbers):
                 return self._checked(rows, position, texts, numbers, markers, coerce=False)
@@ -117,11 +117,12 @@ class Converter:
     def texts(self, rows: Rows, position: int) -> Texts:
         cells, markers = rows.cells[position], self.markers(position)
         texts = Texts.of(cells, [*markers, *(f"{code:.1f}" for code in code_numbers(markers))])
-        if len(texts.values) > 1 and texts.matching("(?-i)^[A-Z]{2}$").all():
+        by_default = self.options.missing_codes() is None and position not in self.codes
+        if by_default and len(texts.values) > 1 and texts.codes.min() < 0:
             # Beside EU and AS, and with no other sign of a missing value, NA is North America.
-            kept = Texts.of(cells, set(markers) - {"NA"})
-            if self.options.missing_codes() is None and position not in self.codes:
-                return kept if kept.codes.min() >= 0 else texts
+            two_letters = texts.matching("(?-i)^[A-Z]{2}$").all()
+            if two_letters and (kept := Texts.of(cells, set(markers) - {"NA"})).codes.min() >= 0:
+                return kept
         return texts
 
     def numbers(

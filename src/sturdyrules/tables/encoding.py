@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Number
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from sturdyrules.tables.table import Table
 from sturdyrules.tables.tally import InputTally
 
 Sources = Sequence[int | None]  # for each column of a schema, its place in a frame
+NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}  # as `infer_dtype` names them
 _REALS = (float, int, np.integer)
 
 
@@ -154,6 +156,8 @@ def _numbers(cells: "pd.Series[Any]", column: Column, schema: Schema, tally: Inp
         raise InputError(f'column "{column.name}" should hold numbers, but holds {cells.dtype}')
     if cells.dtype.kind in "fiub":
         numbers = np.asarray(cells.array, dtype=np.float64)
+    elif cells.dtype == object and infer_dtype(cells) in NUMBERS:
+        numbers = cells.to_numpy(np.float64, na_value=np.nan)
     else:
         numbers = _parse(cells, column.name, schema, tally)
     if column.float32 or is_float32(cells.dtype):
@@ -169,12 +173,12 @@ def _parse(cells: "pd.Series[Any]", name: str, schema: Schema, tally: InputTally
     spec, missing = schema.read_spec, schema.spellings(name).missing_texts
     try:
         places, distinct = cells.factorize()
-    except TypeError as error:
-        raise TypeError(f'column "{name}": an argument must be a string or a number') from error
+    except TypeError:  # lists do not hash; as text, they are refused below
+        places, distinct = cells.map(str, na_action="ignore").factorize()
     numbers, texts = np.full(len(distinct) + 1, np.nan), {}
     for at, cell in enumerate(distinct):
-        if isinstance(cell, Number | np.bool_):
-            numbers[at] = float(str(cell) if isinstance(cell, np.float32) else cell)  # type: ignore[arg-type]
+        if isinstance(cell, Real | Decimal | np.bool_):
+            numbers[at] = float(str(cell) if isinstance(cell, np.float32) else cell)
         elif (text := str(cell).strip()).lower() in ("true", "false"):
             numbers[at] = value_of(text.lower())
         elif text not in missing:

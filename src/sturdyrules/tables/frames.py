@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,13 @@ from pandas.api.types import infer_dtype
 from sturdyrules.arrays import Ints
 from sturdyrules.errors import InputError
 from sturdyrules.tables.bands import band_order
-from sturdyrules.tables.encoding import encode, factorize, is_float32
+from sturdyrules.tables.encoding import NUMBERS, encode, factorize, is_float32
 from sturdyrules.tables.schema import Column, ReadSpec, Schema, Target
 from sturdyrules.tables.table import Examples, Table
 
 __all__ = ["decode", "encode", "encode_target", "infer_schema", "to_examples"]
 
 MAX_CLASSES = 1000
-NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 TIMES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 
 
@@ -59,7 +59,8 @@ def _infer_column(name: str, cells: "pd.Series[Any]") -> Column:
         return Column(name, categories=())
     codes, texts = factorize(cells)
     occurs = np.bincount(codes + 1, minlength=len(texts) + 1)[1:] > 0
-    seen = dict.fromkeys(t for t, used in zip(texts, occurs, strict=True) if used and t.strip())
+    # Spaces around a value mean nothing, as in a file.
+    seen = dict.fromkeys(filter(None, map(str.strip, compress(texts, occurs))))
     if getattr(cells.dtype, "ordered", False):
         return Column(name, tuple(seen), ordered=True)
     if bands := band_order(seen):
