@@ -12,6 +12,7 @@ from sturdyrules.arrays import Codes, Flags, Floats, Ints
 from sturdyrules.tables.numbers import OTHER_MARK, flags, parse_numbers
 
 BLANKS = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
+_SPACE = "[\u00a0\u202f]"  # no-break spaces
 
 
 class Texts(NamedTuple):
@@ -23,7 +24,7 @@ class Texts(NamedTuple):
         encoded = pc.dictionary_encode(as_texts(cells), null_encoding="encode").combine_chunks()
         cleaned = pc.utf8_trim(encoded.dictionary, BLANKS)
         if not pc.all(pc.string_is_ascii(cleaned), min_count=0).as_py():
-            cleaned = pc.utf8_normalize(cleaned, "NFC")
+            cleaned = pc.replace_substring_regex(pc.utf8_normalize(cleaned, "NFC"), _SPACE, " ")
         marked = pc.is_in(cleaned, pa.array(list(markers), cleaned.type))
         merged = pc.if_else(marked, None, cleaned).dictionary_encode()
         places = merged.indices.fill_null(-1).to_numpy()

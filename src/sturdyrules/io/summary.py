@@ -1,6 +1,7 @@
 """One line for each column, so that a misreading can be seen at a glance."""
 
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -59,9 +60,9 @@ def _some(items: list[str]) -> str:
 
 
 def _twins(names: list[str]) -> str:
-    """Point out two values that differ only in case, since they may be meant as one."""
+    """Point out two values that differ only in case, width or a full stop: they may be meant as one."""
     seen: dict[str, str] = {}
     for name in names:
-        if (other := seen.setdefault(fold(name), name)) != name:
+        if (other := seen.setdefault(fold(normalize("NFKC", name)).rstrip("."), name)) != name:
             return f"; {shown(other)} and {shown(name)} are kept apart"
     return ""

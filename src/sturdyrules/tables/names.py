@@ -16,7 +16,7 @@ def as_text(value: object) -> str:
 
 
 def fold(text: str) -> str:
-    return normalize("NFC", text).strip().casefold()
+    return normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ").strip().casefold()
 
 
 def match(given: Iterable[str], known: tuple[str, ...]) -> list[int]:
