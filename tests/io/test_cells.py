@@ -84,9 +84,9 @@ def test_words_for_missing_are_no_category_and_no_class(saved):
 
 def test_values_that_may_be_meant_as_one_are_merged_or_pointed_out(saved):
     path = saved(x=["west side", "west\u00a0side", "east"] * 2, y=["ill", "ill.", "well"] * 2)
-    X, _, notes = read_training(path)
-    assert X["x"].nunique() == 2
-    assert '"ill" and "ill." are kept apart' in notes[-1]
+    training = read_training(path)
+    assert training.X["x"].nunique() == 2
+    assert '"ill" and "ill." are kept apart' in training.notes[-1]
 
 
 def test_na_is_missing_beside_two_letter_codes_if_the_column_has_other_blanks(saved):

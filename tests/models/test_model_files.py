@@ -18,6 +18,7 @@ def test_the_current_version_has_a_file_for_each_learner():
     assert {path.stem for path in MODELS.glob(f"v{VERSION}/*.json")} == set(LEARNERS)
 
 
+@pytest.mark.filterwarnings("ignore:.*not seen in training")
 @pytest.mark.parametrize(
     "path", sorted(MODELS.glob("v*/*.json")), ids=lambda p: f"{p.parent.name}-{p.stem}"
 )

@@ -88,7 +88,11 @@ class Converter:
         if kind is None and (pa.types.is_temporal(cells.type) or are_dates(texts)):
             return Typed("date", texts)
         remark = ""
-        if kind is None and plain is None and texts.matching("^([^a-z]{0,5}|[a-z]{3} ?)[0-9\uff10-\uff19]").any():
+        if (
+            kind is None
+            and plain is None
+            and texts.matching("^([^a-z]{0,5}|[a-z]{3} ?)[0-9\uff10-\uff19]").any()
+        ):
             numbers = parse_numbers(texts.values, self.decimal)
             if _are_measurements(texts, numbers):
                 return self._checked(rows, position, texts, numbers, markers, coerce=False)

@@ -40,7 +40,10 @@ def special_codes(distinct: Floats) -> list[float]:
     suspect = np.isin(distinct, _USUAL_CODES)
     if len(rest := distinct[~suspect]) < 3:
         return []
-    low, high = distinct[suspect & (distinct < min(rest[0], 0))], distinct[suspect & (distinct > rest[-1])]
+    low, high = (
+        distinct[suspect & (distinct < min(rest[0], 0))],
+        distinct[suspect & (distinct > rest[-1])],
+    )
     spread, step = rest[-1] - rest[0], np.diff(rest).max()
     negative = rest[0] >= 0 and len(low) and (low[-1] < -1 or (len(low) == 1 and len(rest) > 5))
     below = negative or (len(low) and rest[0] - low[-1] > spread)

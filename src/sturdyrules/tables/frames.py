@@ -14,6 +14,7 @@ from sturdyrules.arrays import Ints
 from sturdyrules.errors import InputError
 from sturdyrules.tables.bands import band_order
 from sturdyrules.tables.encoding import NUMBERS, encode, factorize, is_float32
+from sturdyrules.tables.names import fold
 from sturdyrules.tables.schema import Column, ReadSpec, Schema, Target
 from sturdyrules.tables.table import Examples, Table
 
@@ -59,14 +60,23 @@ def _infer_column(name: str, cells: "pd.Series[Any]") -> Column:
         return Column(name, categories=())
     codes, texts = factorize(cells)
     occurs = np.bincount(codes + 1, minlength=len(texts) + 1)[1:] > 0
-    # Spaces around a value mean nothing, as in a file.
-    seen = dict.fromkeys(filter(None, map(str.strip, compress(texts, occurs))))
+    seen = _trimmed(list(compress(texts, occurs)))
     if getattr(cells.dtype, "ordered", False):
         return Column(name, tuple(seen), ordered=True)
     if bands := band_order(seen):
         return Column(name, tuple(bands), ordered=True)
     # A categorical dtype's own order is kept: PRISM breaks ties by it.
     return Column(name, tuple(seen if kind == "categorical" else sorted(seen)))
+
+
+def _trimmed(texts: list[str]) -> list[str]:
+    """List the distinct categories without outer spaces, as a file's would be.
+
+    Those that differ only in case, as AA and Aa do, are matched exactly, so they stay as they are.
+    """
+    uses = Counter(map(fold, {text.strip() for text in texts}))
+    kept = (text.strip() if uses[fold(text)] == 1 else text for text in texts)
+    return list(dict.fromkeys(filter(None, kept)))
 
 
 def _is_binary(values: Any) -> bool:

@@ -26,7 +26,7 @@ _CODE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 class Spellings:
     """The texts that mean each category of one column, and those that mean a missing value.
 
-    A text is looked up in `exact`, then trimmed in `exact` and `missing_texts`, in lower case in
+    A text is looked up in `exact`, then trimmed in `missing_texts`, in lower case in
     `folded`, and by its value in `missing_numbers` and `by_number`. True is 1 and false is 0.
     A key that would confuse two categories, as "aa" does AA and Aa, or 4 does 04 and 4, is left
     out. A column of numbers has no categories, and only the missing-value codes.
@@ -55,7 +55,7 @@ class Spellings:
 
     def code(self, text: str) -> int:
         """Return the position of the category that a cell names, or BLANK, or UNSEEN."""
-        if (code := self.exact.get(text, self.exact.get(text.strip()))) is not None:
+        if (code := self.exact.get(text)) is not None:
             return code
         if text.strip() in self.missing_texts:
             return BLANK

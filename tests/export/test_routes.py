@@ -1,8 +1,5 @@
 """One model gives one answer by every route: the command line, Python, a saved copy and exports."""
 
-import sqlite3
-from contextlib import closing
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,7 +80,7 @@ def save(typed, stored, form, stem):
 
 @pytest.mark.parametrize("form", ["csv", "decimal comma", "parquet"])
 @pytest.mark.parametrize("method", LEARNERS)
-def test_all_routes_agree(method, form, tmp_path, monkeypatch):
+def test_all_routes_agree(method, form, engines, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(list(f"{method} {form}".encode()))
     X, labels = generate(rng)
@@ -112,7 +109,8 @@ def test_all_routes_agree(method, form, tmp_path, monkeypatch):
             np.testing.assert_allclose(singly, chances[:5])
 
     if method in EXPORTED:
-        with closing(sqlite3.connect(":memory:")) as database:
-            stored.to_sql("patients", database, index=False)
-            found = pd.read_sql(load("twice.json").to_sql("patients"), database)
-        assert found["prediction"].tolist() == out["prediction"].tolist()
+        for engine in ("sqlite", "python", "pypmml"):
+            found = engines.run(engine, load("twice.json").model_, stored)
+            assert found["prediction"].tolist() == out["prediction"].tolist()
+            chances = found.filter(like="probability_").to_numpy(float)
+            np.testing.assert_allclose(chances, out.filter(like="probability_"), atol=1e-6)
