@@ -125,7 +125,8 @@ def test_the_page_stands_alone_and_names_stay_text(results, browser):
     assert set(ODD_CLASSES) <= set(page.locator("#confusion th").all_inner_texts())
     assert set(ODD_COLUMNS) <= set(page.locator("#columns th").all_inner_texts())
     assert all(site in page.locator("#groups").inner_text() for site in SITES)
-    assert "<script>x</script>" in page.locator("#rules .listing").first.inner_text()
+    assert "<script>x</script>" in page.locator("#rules .listing").inner_text()
+    assert "<script>x</script>" in page.locator("#rules .sturdy-scorecard").inner_text()
     assert page.locator(".data b, .listing span *, script:not(.sturdy-scorecard *)").count() == 0
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sturdyrules.evaluation import statistics
 from sturdyrules.study.config import GRID
-from sturdyrules.study.recommendation import recommend
+from sturdyrules.study.recommendation import versus_base_rate
 from sturdyrules.study.report.measures import COST, MEASURES, RANK, Measure
 from sturdyrules.study.report.palette import assign_styles
 from sturdyrules.study.report.results import SPLIT, Results
@@ -123,8 +123,7 @@ class Comparison:
             return recommended["versus_base_rate"]
         rows = select(self.metrics, [self.choices[dataset]])
         metric = self.results.measures[dataset].key
-        choice = recommend(rows.assign(n_conditions=1), metric, self.results.test_to_train(dataset))
-        return choice["versus_base_rate"] if choice else "no better"
+        return versus_base_rate(rows, metric, self.results.test_to_train(dataset))
 
     def scores_in_use(self, selectors: Sequence[Selector]) -> pd.DataFrame:
         """Score one model for each data set, as `predict` would use it: a row that no rule
@@ -260,5 +259,6 @@ def _finite(values: Any) -> Any:
 
 
 def _best_first(board: pd.DataFrame) -> pd.DataFrame:
-    """Sort by loss, then by size. Models with no score come last."""
-    return board.iloc[np.lexsort([board["n_conditions"], board["loss"].round(statistics.DIGITS)])]
+    """Sort by loss, then by size, then by accuracy. Models with no score come last."""
+    keys = [-board["accuracy"], board["n_conditions"], board["loss"].round(statistics.DIGITS)]
+    return board.iloc[np.lexsort(keys)]

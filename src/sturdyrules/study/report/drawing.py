@@ -22,7 +22,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from sturdyrules.arrays import Floats
-from sturdyrules.files import atomic
+from sturdyrules.files import atomic, write_bytes
 from sturdyrules.study.report import wording
 from sturdyrules.study.report.measures import Measure
 from sturdyrules.study.report.palette import GRIDLINE, MUTED, STRIPE, TEXT, Style
@@ -30,7 +30,6 @@ from sturdyrules.study.report.palette import GRIDLINE, MUTED, STRIPE, TEXT, Styl
 WIDTH = 9.6  # inches; the page shows 100 pixels to the inch
 DPI = 200
 FAR_ABOVE_BASE_RATE = 1.5  # times its log loss; see score_scale
-WEBP_LIMIT = 16_383  # pixels on a side
 # Each letter comes from the first of these that is installed and has it.
 FONTS = [
     *["Arial", "Liberation Sans", "DejaVu Sans"],
@@ -51,6 +50,8 @@ SETTINGS = {
     "axes.axisbelow": True,
     **{f"axes.spines.{side}": False for side in ("left", "right", "top")},
     **{f"{axis}tick.major.size": 0 for axis in "xy"},
+    "xtick.bottom": False,  # marks of no length would still be drawn
+    "ytick.left": False,
     **{f"{axis}tick.labelcolor": MUTED for axis in "xy"},
     **{f"{axis}tick.labelsize": 9 for axis in "xy"},
     "figure.labelsize": 9.5,
@@ -63,7 +64,7 @@ SETTINGS = {
 
 
 class Image(NamedTuple):
-    webp: bytes
+    png: bytes
     width: int  # on the page, in pixels
     height: int
     files: Sequence[Path] = ()
@@ -198,6 +199,13 @@ def wrap(name: str, width: int, lines: int = 3) -> str:
 
 def lay_out(figure: Figure) -> None:
     """Place the panels. A figure that kept the engine would run it again for each format."""
+    for axes in figure.axes:
+        # Matplotlib measures every tick label to place a spine or an axis label, even an empty
+        # one, at each layout and each drawing.
+        axes.spines[:].set_in_layout(False)
+        for axis in (axes.xaxis, axes.yaxis):
+            if not axis.get_label_text():
+                axis.set_label_coords(0, 0)
     ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.09).execute(figure)
 
 
@@ -209,10 +217,8 @@ def save(figure: Figure, folder: Path, name: str) -> Image:
         figure.savefig(scratch, metadata={"CreationDate": None})
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()
     picture = PIL.Image.frombytes("RGBA", size, pixels).convert("RGB")
-    with atomic(png) as scratch:
-        picture.save(scratch, dpi=(DPI, DPI))
-    webp = BytesIO()  # half the size of the PNG, with the same pixels
-    picture.thumbnail((WEBP_LIMIT, WEBP_LIMIT))
-    picture.save(webp, "webp", lossless=True, method=1, quality=20)
+    encoded = BytesIO()
+    picture.save(encoded, "png", dpi=(DPI, DPI), compress_level=3)
+    write_bytes(png, encoded.getvalue())
     width, height = (round(100 * inches) for inches in figure.get_size_inches())
-    return Image(webp.getvalue(), width, height, [pdf, png])
+    return Image(encoded.getvalue(), width, height, [pdf, png])

@@ -32,12 +32,14 @@ TITLE = "Which model should I trust when values go missing?"
 
 def build(comparison: Comparison) -> Section:
     choice = _main_choice(comparison)
+    score, other_scores = _own_scores(comparison, choice)
     blocks: list[Block] = [
-        paragraph(_advice(comparison, choice), _own_scores(comparison, choice)),
+        paragraph(_advice(comparison, choice), score),
         paragraph(
+            other_scores,
+            *_missed_classes(comparison),
             *_other_choices(comparison, choice),
             *_weak_choices(comparison),
-            *_missed_classes(comparison),
             *_absent(comparison),
         ),
         paragraph(*_rival(comparison, choice.model), *_caveats(comparison)),
@@ -85,17 +87,30 @@ def _advice(comparison: Comparison, choice: Selector) -> str:
     )
 
 
-def _own_scores(comparison: Comparison, choice: Selector) -> str:
-    """Give the model's score without and with masking, over all data sets if they share a unit."""
+def _own_scores(comparison: Comparison, choice: Selector) -> tuple[str, str]:
+    """Give the model's score without and with masking, over all data sets if they share a unit.
+
+    A second sentence gives the same for AUC and accuracy, which more readers know.
+    """
     results, mask, datasets = comparison.results, comparison.mask, _datasets(comparison)
     scores = comparison.scores_in_use([choice._replace(dataset=d) for d in datasets])
     if comparison.measure(mask) == RANK or scores["score"].count() < len(datasets):
         datasets = [choice.dataset]
-    measure, means = results.measures[datasets[0]], scores.loc[datasets].mean()
-    text = f"{wording.capitalized(wording.where(datasets))}, its {measure.label} is "
-    if results.has_unmasked_too(mask):
-        text += f"{measure.show(means['score_unmasked'])} with nothing masked, and "
-    return f"{text}{measure.show(means['score'])} with {results.masking(mask)}."
+    measure, means = results.measures[datasets[0]], scores.loc[datasets].mean(skipna=False)
+    start = f"{wording.capitalized(wording.where(datasets))}, its {measure.label} is"
+    masked = f"{measure.show(means['score'])} with {results.masking(mask)}"
+    if not results.has_unmasked_too(mask):
+        return f"{start} {masked}.", ""
+    changes = [
+        f"its {other.label} from {other.show(means[f'{other.key}_unmasked'])} "
+        f"to {other.show(means[other.key])}"
+        for other in (MEASURES["auc"], ACCURACY)
+        if other != measure and pd.notna(means[other.key])
+    ]
+    return (
+        f"{start} {measure.show(means['score_unmasked'])} with nothing masked, and {masked}.",
+        f"Masking takes {wording.listing(changes)}." if changes else "",
+    )
 
 
 def _other_choices(comparison: Comparison, main: Selector) -> Iterator[str]:
@@ -282,7 +297,7 @@ def _choices_table(comparison: Comparison) -> Table:
     note = ""
     if any(recall.is_needed(results, dataset) for dataset in results.datasets):
         recalls = (_rarest_recall(comparison, choice) for choice in choices.values())
-        cells = [Cell(ACCURACY.show(found), f"({name})") for name, found in recalls]
+        cells = [Cell(ACCURACY.show(found), f"(class {name})") for name, found in recalls]
         columns.append(Column("Recall of the rarest class", cells, group))
         note = recall.NOTE
     if scores["n_conditions"].notna().any():

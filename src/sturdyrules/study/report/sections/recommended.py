@@ -1,10 +1,13 @@
 """The rules of the model that the study recommends for each data set."""
 
+from sturdyrules.export.html import to_html_fragment
 from sturdyrules.models.model import Model
+from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.study.report import wording
 from sturdyrules.study.report.blocks import (
     Block,
     Details,
+    Embedded,
     Listing,
     Section,
     anchor,
@@ -73,6 +76,8 @@ def _real_values(model: Model, sources: list[str]) -> list[str]:
 
 
 def _rules(model: Model) -> list[Block]:
+    if isinstance(model, Scorecard):
+        return [Embedded(to_html_fragment(model))]
     lines = model.describe().splitlines()
     shown = lines[:MAX_LINES]
     while shown[1:] and sum(map(len, shown)) > MAX_CHARACTERS:
