@@ -106,7 +106,7 @@ def test_evaluate_equals_scikit_learn_on_weighted_rows(run, model):
         (lambda f: f.assign(chol=f["chol"].where(f.index % 5 > 0, 0)), "chol: 0 in 20% of rows"),
         (lambda f: f.assign(chol=f["chol"].where(f.index % 2 > 0)), "chol: missing in 50% of rows"),
         (lambda f: f.assign(age=f["age"] + 15), "age: median"),
-        (lambda f: f.assign(smoker="never"), 'smoker: "never" in 100% of rows'),
+        (lambda f: f.assign(smoker="never"), 'smoker: "current" in 0% of rows'),
         (lambda f: f.replace("never", "ex"), 'not seen in training, such as "ex"'),
         (lambda f: f.drop(columns="age"), "age: not in this file"),
     ],

@@ -17,7 +17,7 @@ TARGET = Target("y", ("no", "yes"))
 def assessed(labels, risks, weights=None, groups=None):
     weights = np.ones(len(labels)) if weights is None else weights
     design = Design(weights, np.arange(len(labels)) if groups is None else groups)
-    by_level = {0: (np.column_stack([1 - risks, risks]), (risks > 0.5).astype(int))}
+    by_level = {0: [(np.column_stack([1 - risks, risks]), (risks > 0.5).astype(int))]}
     return assess(Predictions(labels, design, 1, by_level), TARGET, positive=1)
 
 
@@ -41,10 +41,10 @@ def test_weighted_measures_equal_scikit_learns():
     )
     assert len(found.thresholds) == 4
     for cut, sensitivity, specificity, precision in found.thresholds:
-        recalls = metrics.recall_score(labels, risks >= cut, average=None, **given)
+        recalls = metrics.recall_score(labels, risks > cut, average=None, **given)
         assert [specificity.value, sensitivity.value] == pytest.approx(recalls)
         assert precision.value == pytest.approx(
-            metrics.precision_score(labels, risks >= cut, **given)
+            metrics.precision_score(labels, risks > cut, **given)
         )
     assert metrics.auc(*zip(*found.roc, strict=True)) == pytest.approx(found.scores["auc"].value)
     line = LogisticRegression(C=np.inf, tol=1e-8).fit(

@@ -39,8 +39,8 @@ def _table(table: TextTable) -> str:
         for name, *cells in rows
     )
     remarks = f"<p>{escape(' '.join(table.remarks))}</p>" if table.remarks else ""
-    caption = f"<caption>{escape(table.title)}</caption>"
-    return f"<table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{remarks}"
+    title = f"<h3>{escape(table.title)}</h3>"
+    return f"{title}<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{remarks}"
 
 
 def _roc(found: Assessment) -> str:

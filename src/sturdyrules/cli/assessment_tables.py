@@ -49,7 +49,9 @@ def _scores(found: Assessment) -> TextTable:
     elif auc.low <= 0.5:
         remarks.append("This model is not clearly better than the base rate.")
     elif found.scores["log_loss"].value >= found.base_rate["log_loss"]:
-        remarks.append("This model ranks rows, but its probabilities are no better than that.")
+        remarks.append(
+            "This model ranks the rows, but in log loss it is no better than the base rate."
+        )
     if found.rejected:
         remarks.append(f"{found.rejected:.1%} of rows were rejected, and count as wrong.")
     return TextTable("Scores, with 95% intervals", rows, remarks)
@@ -70,7 +72,7 @@ def _thresholds(found: Assessment) -> TextTable:
     rows = [["threshold", "sensitivity", "specificity", "precision"]]
     for probability, *shares in found.thresholds:
         rows.append([f"{probability:.3g}", *(_with_interval(share, ".1%") for share in shares)])
-    return TextTable(f'Giving "{found.positive}" from each probability up', rows)
+    return TextTable(f'Giving "{found.positive}" where its probability is above a threshold', rows)
 
 
 def _calibration(found: Assessment) -> TextTable:

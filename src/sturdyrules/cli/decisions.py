@@ -46,7 +46,7 @@ def threshold_costs(arguments: Namespace, target: Target, positive: int) -> dict
 
 
 def implied_threshold(costs: Costs | None, positive: int | None) -> float | None:
-    """Return the probability from which some costs give the positive class, if there is one."""
+    """Return the probability above which some costs give the positive class, if there is one."""
     if costs is None or positive is None or costs.reject is not None:
         return None
     matrix = np.array(costs.matrix)

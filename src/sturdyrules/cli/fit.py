@@ -48,8 +48,8 @@ def run(arguments: Namespace) -> None:
                 learner.save(scratch)
         print(f"\n{learner.describe()}\n", flush=True)
         if arguments.threshold is not None and positive is not None:
-            chosen = f'"{target.classes[positive]}" from a probability of {arguments.threshold:g}'
-            print(f"These costs are the threshold: they give {chosen} up.\n")
+            name, threshold = target.classes[positive], arguments.threshold
+            print(f'These costs give "{name}" where its probability is above {threshold:g}.\n')
         if not arguments.no_estimate:
             print(_estimate(learner, sample, options, positive, arguments), end="\n\n")
     print(f"Saved {arguments.output}" if arguments.output else "Not saved; give -o model.json.")

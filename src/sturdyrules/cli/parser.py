@@ -220,7 +220,7 @@ def _add_decisions(parser: ArgumentParser, *, threshold: bool) -> None:
             "--threshold",
             type=_probability,
             metavar="P",
-            help="of two classes, give the positive one from this probability up",
+            help="of two classes, give the positive one above this probability",
         )
         add(
             "--positive",

@@ -1,6 +1,7 @@
 """How good one model's predictions are: discrimination, calibration, thresholds and cost."""
 
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import special
 from sturdyrules.arrays import Flags, Floats, Ints
 from sturdyrules.evaluation import metrics
 from sturdyrules.evaluation.intervals import Design, Estimate
-from sturdyrules.evaluation.predictions import Predictions
+from sturdyrules.evaluation.predictions import Predicted, Predictions
 from sturdyrules.models.costs import REJECTED, Costs
 from sturdyrules.tables.names import as_text
 from sturdyrules.tables.schema import Target
@@ -36,7 +37,7 @@ class Calibration(NamedTuple):
 
 
 class Threshold(NamedTuple):
-    """What follows from giving the positive class to each row of at least some probability."""
+    """What follows from giving the positive class to each row above some probability."""
 
     probability: float
     sensitivity: Estimate
@@ -68,14 +69,14 @@ def assess(
 ) -> Assessment:
     """Measure predictions. `positive` is needed with two classes; `threshold` adds one to show."""
     labels, design = predictions.labels, predictions.design
-    probabilities, choices = predictions.by_level[0]
+    probabilities, choices = predictions.by_level[0][0]
     shares = np.bincount(labels, design.weights, len(target.classes)) / design.weights.sum()
     constant = np.broadcast_to(shares, probabilities.shape)
     guesses = costs.decide(constant) if costs else constant.argmax(axis=1)
 
-    def values(probabilities: Floats, choices: Ints) -> dict[str, float]:
-        found = _scores(labels, probabilities, choices, design, costs)
-        return {name: estimate.value for name, estimate in found.items()}
+    def mean_scores(draws: list[Predicted]) -> dict[str, float]:
+        found = [_scores(labels, *draw, design, costs) for draw in draws]
+        return {name: fmean(scores[name].value for scores in found) for name in found[0]}
 
     names = list(map(as_text, target.classes))
     if positive is None:
@@ -89,7 +90,7 @@ def assess(
     return Assessment(
         n_rows=len(labels),
         scores=_scores(labels, probabilities, choices, design, costs),
-        base_rate=values(constant, guesses),
+        base_rate=mean_scores([Predicted(constant, guesses)]),
         rejected=design.share(choices == REJECTED).value,
         recall={names[c]: design.share(choices == c, labels == c) for c in np.flatnonzero(shares)},
         calibration=_calibration(risks, events, design),
@@ -97,7 +98,7 @@ def assess(
         thresholds=thresholds,
         roc=roc,
         n_columns=predictions.n_columns,
-        masked={count: values(*found) for count, found in predictions.by_level.items()},
+        masked={count: mean_scores(draws) for count, draws in predictions.by_level.items()},
     )
 
 
@@ -122,7 +123,7 @@ def _round_thresholds(prevalence: float) -> set[float]:
 
 
 def _threshold(cut: float, risks: Floats, events: Flags, design: Design) -> Threshold:
-    flagged = risks >= cut
+    flagged = risks > cut
     return Threshold(
         cut,
         sensitivity=design.share(flagged, among=events),

@@ -1,6 +1,6 @@
 """Predicting rows that a model was not fitted on, as they are and with values masked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,23 +12,32 @@ from sturdyrules.evaluation.samples import Sample, align_classes
 from sturdyrules.evaluation.splits import folds, hide_per_row
 from sturdyrules.models.costs import Costs
 from sturdyrules.models.model import Model
+from sturdyrules.tables.table import Examples
 
 MASKED_SHARES = (0.25, 0.5)
+MASKED_ROWS = 5000
+MAX_DRAWS = 20
 N_FOLDS = 4
 MIN_ROWS = 20
 ENOUGH_ROWS = 200  # held out and not of the commonest class; no more folds are fitted after that
+
+
+class Predicted(NamedTuple):
+    probabilities: Floats  # shape (n_rows, n_classes)
+    choices: Ints  # shape (n_rows,)
 
 
 class Predictions(NamedTuple):
     labels: Ints  # shape (n_rows,)
     design: Design
     n_columns: int
-    by_level: dict[int, tuple[Floats, Ints]]  # probabilities and choices, by values masked per row
+    by_level: dict[int, list[Predicted]]  # by values masked in each row; one for each draw
 
 
 def predict_sample(model: Model, sample: Sample) -> Predictions:
     """Predict some rows with one model."""
-    return _pool([(sample, _predict_masked(model, sample, model.costs, np.random.default_rng(0)))])
+    rng = np.random.default_rng(0)
+    return _pool([(sample, _predict_masked(model, sample, model.costs, _n_draws(sample), rng))])
 
 
 def cross_validate(
@@ -56,7 +65,7 @@ def cross_validate(
         train, test = sample.divide(
             np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
         )
-        parts.append((test, _predict_masked(fit(train), test, costs, rng)))
+        parts.append((test, _predict_masked(fit(train), test, costs, _n_draws(sample), rng)))
         advance()
         if len(np.unique(units[uncommon & (fold_of <= fold)])) >= ENOUGH_ROWS:
             break
@@ -64,19 +73,28 @@ def cross_validate(
 
 
 def _predict_masked(
-    model: Model, sample: Sample, costs: Costs | None, rng: np.random.Generator
-) -> dict[int, tuple[Floats, Ints]]:
-    rows, found = sample.examples, {}
-    for count in sorted({0, *(round(share * len(rows.values)) for share in MASKED_SHARES)}):
-        masked = rows.hide(hide_per_row(rows.values.shape, count, rng)) if count else rows
-        probabilities, _, choices = model.predict(masked)
-        aligned, choices = align_classes(probabilities, choices, model.target, rows.target)
+    model: Model, sample: Sample, costs: Costs | None, n_draws: int, rng: np.random.Generator
+) -> dict[int, list[Predicted]]:
+    def predict(table: Examples) -> Predicted:
+        probabilities, _, choices = model.predict(table)
+        aligned, choices = align_classes(probabilities, choices, model.target, table.target)
         assert aligned is not None
-        found[count] = aligned, costs.decide(aligned) if costs else choices
+        return Predicted(aligned, costs.decide(aligned) if costs else choices)
+
+    rows = sample.examples
+    found = {0: [predict(rows)]}
+    for count in sorted({round(share * len(rows.values)) for share in MASKED_SHARES} - {0}):
+        masks = (hide_per_row(rows.values.shape, count, rng) for _ in range(n_draws))
+        found[count] = [predict(rows.hide(mask)) for mask in masks]
     return found
 
 
-def _pool(parts: list[tuple[Sample, dict[int, tuple[Floats, Ints]]]]) -> Predictions:
+def _n_draws(sample: Sample) -> int:
+    """Mask a small table several times, or the luck of one mask would outweigh what it takes."""
+    return int(np.clip(MASKED_ROWS // len(sample), 1, MAX_DRAWS))
+
+
+def _pool(parts: list[tuple[Sample, dict[int, list[Predicted]]]]) -> Predictions:
     samples, levels = zip(*parts, strict=True)
     labels = np.concatenate([sample.examples.labels for sample in samples])
     weights = np.concatenate([s.arrays.get("weights", np.ones(len(s))) for s in samples])
@@ -84,10 +102,12 @@ def _pool(parts: list[tuple[Sample, dict[int, tuple[Floats, Ints]]]]) -> Predict
     if not weights.any():
         raise InputError("every row to be scored has the weight 0")
     by_level = {
-        count: (
-            np.concatenate([found[count][0] for found in levels]),
-            np.concatenate([found[count][1] for found in levels]),
-        )
+        count: [_joined(draw) for draw in zip(*(part[count] for part in levels), strict=True)]
         for count in levels[0]
     }
     return Predictions(labels, Design(weights, groups), len(samples[0].examples.values), by_level)
+
+
+def _joined(parts: Sequence[Predicted]) -> Predicted:
+    probabilities, choices = zip(*parts, strict=True)
+    return Predicted(np.concatenate(probabilities), np.concatenate(choices))

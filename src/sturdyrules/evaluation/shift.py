@@ -67,9 +67,11 @@ def _numbers_change(known: Floats, training: ColumnSummary) -> str | None:
     assert training.span is not None
     low, high = training.span
     outside = float(np.mean((known < low) | (known > high)))
-    bins = np.searchsorted(training.deciles, known, "right")
-    shares = np.bincount(bins, minlength=len(training.shares)) / len(known)
-    if not (_share_differs(outside, 0, len(known)) or _unstable(shares, training, len(known))):
+    # Quintiles, since another habit of rounding is enough to empty a decile.
+    bins = np.searchsorted(training.deciles[1::2], known, "right")
+    shares = np.bincount(bins, minlength=5) / len(known)
+    moved = _instability(shares, np.reshape(training.shares, (5, 2)).sum(axis=1), len(known))
+    if moved is None and not _share_differs(outside, 0, len(known)):
         return None
     before = f"median {number(training.deciles[4])}, from {number(low)} to {number(high)}"
     distinct, counts = np.unique_counts(known)
@@ -88,9 +90,9 @@ def _categories_change(
     known: Floats, categories: tuple[str, ...], training: ColumnSummary
 ) -> str | None:
     shares = np.bincount(known.astype(int), minlength=len(categories)) / len(known)
-    if not _unstable(shares, training, len(known)):
+    if (moved := _instability(shares, np.array(training.shares), len(known))) is None:
         return None
-    most = int(np.argmax(shares - training.shares))
+    most = int(np.argmax(moved))
     before = training.shares[most]
     return f'"{categories[most]}" in {shares[most]:.0%} of rows; in training, {before:.0%}'
 
@@ -106,10 +108,10 @@ def _share_differs(share: float, before: float, n_rows: int) -> bool:
     return bool(abs(share - before) >= LARGE_SHARE and tail < CHANCE)
 
 
-def _unstable(shares: Floats, training: ColumnSummary, n_rows: int) -> bool:
-    """Tell whether the shares of some bins have moved, by the population stability index."""
-    now, before = np.maximum(shares, LEAST_SHARE), np.maximum(training.shares, LEAST_SHARE)
-    index = np.sum((now - before) * np.log(now / before))
-    chi_squared = n_rows * np.sum((now - before) ** 2 / before)
-    df = max(np.count_nonzero(np.maximum(now, before) > LEAST_SHARE) - 1, 1)
-    return bool(index >= LARGE_PSI and special.chdtrc(df, chi_squared) < CHANCE)
+def _instability(now: Floats, before: Floats, n_rows: int) -> Floats | None:
+    """Return each bin's part of the population stability index, if the shares have moved."""
+    now, before = np.maximum(now, LEAST_SHARE), np.maximum(before, LEAST_SHARE)
+    parts = (now - before) * np.log(now / before)
+    df = max(int(np.count_nonzero(np.maximum(now, before) > LEAST_SHARE)) - 1, 1)
+    p = special.chdtrc(df, n_rows * np.sum((now - before) ** 2 / before))
+    return parts if parts.sum() >= LARGE_PSI and p < CHANCE else None
