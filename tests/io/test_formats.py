@@ -50,6 +50,12 @@ def test_one_foreign_word_is_decoded_wherever_it_stands(saved, word, encoding, n
     assert read_table(saved(text.encode(encoding)))["word"].iloc[-1] == word
 
 
+def test_only_windows_1252_is_pointed_out(saved):
+    for encoding in ("cp1252", "utf-8"):
+        notes = read_training(saved(TABLE.replace("east", "café").encode(encoding))).notes
+        assert ("Windows-1252" in notes[0]) == (encoding == "cp1252")
+
+
 def test_a_zip_of_one_table(saved, columns_of):
     members = {"data/ward.csv": TABLE, "__MACOSX/data/._ward.csv": "x", "README.txt": "Hello"}
     assert columns_of(read_table(saved(zipped(members), "ward.zip"))) == COLUMNS

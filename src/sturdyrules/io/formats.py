@@ -75,12 +75,14 @@ def _read(source: Source, options: Options, expected: Collection[str], stack: Ex
         if suffix in suffixes.split():
             raise InputError(f"{source.path}: {suffix} is {name}, which is not read; save a CSV")
     if suffix in WORKBOOKS:
-        return read_workbook(source, file, options, expected)
+        return read_workbook(source, file, suffix, options, expected)
     if suffix in (".parquet", ".pq"):
         return read_parquet(source, file)
     if suffix in READERS:
         return read_statistical(source, file, suffix, options)
     text = stack.enter_context(open_text(source.path, file, options.encoding))
+    if "1252" in text.encoding and not options.encoding:
+        source.notes.append("Read as Windows-1252. If letters look wrong, give the --encoding.")
     top = list(islice(iter(text.readline, ""), 3))
     text.seek(0)
     if suffix == ".arff" or "".join(top).lstrip().lower().startswith("@relation"):

@@ -62,7 +62,8 @@ def _header_scores(
 ) -> tuple[list[float], list[bool]]:
     """Score the top rows, above zero as headers and below as data, and flag the numeric columns."""
     scores, numeric = [0.0] * min(len(page), MAX_TITLES), []
-    body = page[max(first + 1, min(len(page) // 2, MAX_TITLES)) :] or page
+    middle = min(sum(map(any, page)) // 2, MAX_TITLES)
+    body = list(filter(any, page[max(first + 1, middle) :])) or page
     distinct_rows = dict.fromkeys(map(tuple, page))  # a repeated header is still no data
     for j in range(len(page[0])):
         seen = Counter(row[j] for row in distinct_rows)

@@ -22,9 +22,9 @@ _LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 
 def read_workbook(
-    source: Source, file: IO[bytes], options: Options, expected: Collection[str]
+    source: Source, file: IO[bytes], suffix: str, options: Options, expected: Collection[str]
 ) -> None:
-    path, loads_merged = source.path, ".ods" not in source.path.name.lower()
+    path, loads_merged = source.path, suffix != ".ods"
     if is_zipfile(file):
         check_unpacked(path, sum(m.file_size for m in ZipFile(file).filelist), path.stat().st_size)
     file.seek(0)
