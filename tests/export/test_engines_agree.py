@@ -5,9 +5,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from awkward_cells import (
+    AWKWARD,
+    KINDS,
+    SAMPLES,
+    SCORECARDS,
+    one_rule,
+    random_rows,
+    random_scorecard,
+)
 from engines import DATABASES, ENGINES, assert_agrees
 from msgspec.structs import replace
-from random_models import AWKWARD, KINDS, SAMPLES, SCORECARDS, random_rows, random_scorecard
 
 from sturdyrules import (
     CPARClassifier,
@@ -21,25 +29,24 @@ from sturdyrules import (
 from sturdyrules.export.pmml import to_pmml
 from sturdyrules.export.python import to_python
 from sturdyrules.export.sql import to_sql
-from sturdyrules.models.conditions import Interval
 from sturdyrules.models.costs import Costs
-from sturdyrules.models.scorecard import ClassPoints, Rule, Scorecard
-from sturdyrules.tables.schema import Column, ReadSpec, Schema, Target
+from sturdyrules.tables.schema import ReadSpec
 
 ROOT = Path(__file__).parents[2]
 REASONS = ["reason_1", "reason_2", "reason_3"]
 
 
-def samples_for(engine):
-    if engine == "postgres, no dialect":  # it has no cast from a boolean to a number
-        return [sample for sample in SAMPLES if sample.column.name != "smoker"]
-    return SAMPLES
+# The columns that an engine cannot read, as the manual says: a boolean where a number belongs, and
+# AA beside Aa under a collation that ignores letter case.
+BEYOND = {"postgres, no dialect": "smoker", "pypmml": "smoker", "duckdb, no dialect": "gene"}
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("seed, kind", list(enumerate(SCORECARDS)))
-def test_random_scorecards_on_every_column_type(engines, engine, seed, kind):
-    model, rows = SCORECARDS[kind](seed, samples=samples_for(engine)), random_rows(seed)
+@pytest.mark.parametrize("kind", SCORECARDS)
+def test_random_scorecards_on_every_column_type(engines, engine, kind):
+    seed = [*SCORECARDS].index(kind) * len(ENGINES) + ENGINES.index(engine)
+    samples = [sample for sample in SAMPLES if sample.column.name != BEYOND.get(engine)]
+    model, rows = SCORECARDS[kind](seed, samples=samples), random_rows(seed)
     result = engines.run(engine, model, rows, KINDS)
     assert_agrees(result, model, rows)
     if engine in DATABASES:
@@ -79,24 +86,12 @@ def test_fitted_models_with_missing_values(engines, engine, fitted):
 
 
 @pytest.mark.parametrize("engine", ["sqlite, no dialect", "python", "jpmml"])
-@pytest.mark.parametrize("learner", ["sturdy", "cra"])
+@pytest.mark.parametrize("learner", ["sturdy", "prism"])
 def test_format_1_files(engines, engine, learner):
     folder = ROOT / "tests" / "models" / "v1"
     model, rows = load(folder / f"{learner}.json").model_, pd.read_csv(folder / "rows.csv")
     model = replace(model, costs=None)  # they are over three classes
     assert_agrees(engines.run(engine, model, rows), model, rows)
-
-
-def one_rule(spec=None, classes=("no", "yes"), points=10, **fields):
-    """Make a scorecard whose only rule is x >= 1.5."""
-    return Scorecard(
-        schema=Schema((Column("x"),), read_spec=spec or ReadSpec()),
-        target=Target("y", classes),
-        intercept=(0, 0),
-        rules=(Rule((Interval("x", 1.5),), (ClassPoints(1, points, -points),), 0.5),),
-        points_to_double_odds=10.0,
-        **fields,
-    )
 
 
 @pytest.mark.parametrize("engine", ENGINES)

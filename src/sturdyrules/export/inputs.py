@@ -70,7 +70,7 @@ def inputs_of(model: Model) -> dict[str, Input]:
 
 
 def _thresholds(model: Model) -> dict[str, set[float]]:
-    found = defaultdict(set[float])
+    found = defaultdict[str, set[float]](set)
     for test in {test for body in model.bodies for test in body}:
         if isinstance(test, Interval):
             found[test.column] |= {end for end in (test.low, test.high) if end is not None}

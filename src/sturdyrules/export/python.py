@@ -31,7 +31,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from math import floor, isfinite, isnan, nan
+from math import floor, isinf, isnan, nan
 from typing import Any
 from unicodedata import normalize
 '''
@@ -113,7 +113,7 @@ def _scorecard(model: Scorecard, cells: "_Cells") -> list[str]:
         )
     scale, undecided = "POINTS_TO_DOUBLE_ODDS", "0"
     if model.undecided_step:
-        scale, undecided = f"{scale} + {model.undecided_step} * undecided", "undecided"
+        scale, undecided = f"{scale} {_signed(model.undecided_step)} * undecided", "undecided"
         decided = (f"    {cells.holds(body)} or {cells.fails(body)}," for body in model.bodies)
         lines += ["", "undecided = [", *decided, "].count(False)"]
     summary = "Return each class's total, and how many rules are undecided if that matters."
@@ -138,11 +138,9 @@ def _rule(rule: Rule, cells: "_Cells") -> list[str]:
 
 def _slope(slope: Slope, cells: "_Cells") -> list[str]:
     x = cells.measurement(slope.column)
-    above = f"{x} {'+' if slope.low < 0 else '-'} {number(abs(slope.low))}"
-    steps = f"steps = ({above}) / {number(slope.step)} + {STEP_TOLERANCE}"
+    steps = f"steps = ({x} {_signed(-slope.low)}) / {number(slope.step)} + {STEP_TOLERANCE}"
     whole = f"(0 if steps < 0 else {slope.n_steps} if steps > {slope.n_steps} else floor(steps))"
-    per_step = f"{'-' if slope.per_step < 0 else '+'} {abs(slope.per_step)}"
-    points = f"points[{slope.label}] += {slope.start} {per_step} * {whole}"
+    points = f"points[{slope.label}] += {slope.start} {_signed(slope.per_step)} * {whole}"
     return [f"if not isnan({x}):", *_indented([steps, points])]
 
 
@@ -278,6 +276,10 @@ def _code_options(column: CategoryInput) -> Iterator[str]:
     if column.by_number:
         names = {x: spellings.categories[spellings.by_number[x]] for x in column.by_number}
         yield f"by_number={names}"
+
+
+def _signed(value: float) -> str:
+    return f"{'+' if value > 0 else '-'} {number(abs(value))}"
 
 
 def _add(label: int, points: int) -> str:

@@ -5,7 +5,7 @@ They must stand alone, so they import nothing from this package. All below the i
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from math import isfinite, nan
+from math import isinf, isnan, nan
 from typing import Any
 from unicodedata import normalize
 
@@ -24,13 +24,13 @@ class _Number:
         self.changes, self.replacements = changes or {}, replacements
 
     def read(self, cell: Any) -> float:
-        if cell is None or (isinstance(cell, float) and cell != cell):
+        if cell is None:
             return nan
-        if not isinstance(cell, (float, int)):
+        if type(cell) is not float and type(cell) is not int:
             cell = self._parse(str(cell).strip().lower(), isinstance(cell, str))
-        elif not isfinite(cell):
+        if isinf(cell):
             raise ValueError(f'column "{self.name}" holds infinity')
-        return self.changes.get(cell, cell)
+        return self.changes.get(cell, cell) if self.changes else cell
 
     def _parse(self, text: str, typed: bool) -> float:
         if text in ("true", "false"):
@@ -63,8 +63,10 @@ class _Category:
             self.folded[_fold(name)] = None if _fold(name) in self.folded else name
 
     def read(self, cell: Any) -> Any:
-        if cell is None or cell in self.exact:
-            return cell if cell is None else str(cell)
+        if cell in self.exact:
+            return cell
+        if cell is None or (type(cell) is float and isnan(cell)):
+            return None
         return self._look_up(cell)[0]
 
     def is_blank(self, cell: Any) -> Any:

@@ -18,8 +18,8 @@ from sturdyrules.export.pmml.elements import (
     first_of,
     matches,
     node,
-    replaced,
     ref,
+    replaced,
 )
 from sturdyrules.models.conditions import (
     Blank,
@@ -161,6 +161,7 @@ class Fields:
         if column.exact:
             key = first_of([(among(name, column.exact), ref(name))], key)
         self._trimmed[name] = trimmed
+        assert key is not None, "a column that a model uses has categories"
         return self._text(name, "as read", key)
 
     def _text(self, name: str, suffix: str, expression: Element) -> str:
@@ -182,7 +183,8 @@ class Fields:
     def _blank_state(self, column: CategoryInput) -> Element:
         """Tell a blank from a category that was not seen in training."""
         name, spellings = column.name, column.spellings
-        tests = [apply("isMissing", ref(name)), among(self._trimmed[name], spellings.missing_texts)]
+        codes = dict.fromkeys([*spellings.missing_texts, "NaN"])
+        tests = [apply("isMissing", ref(name)), among(self._trimmed[name], codes)]
         branches = [(test, constant(1)) for test in tests]
         if spellings.missing_numbers:
             value = self._code_values[name]

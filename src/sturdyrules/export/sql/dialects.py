@@ -47,11 +47,11 @@ class Dialect:
         text = repr(float(value)).removesuffix(".0")
         return f"{text}e0" if len(text) > 15 and "e" not in text else text
 
-    def among(self, expression: str, values: Iterable[Label]) -> str:
+    def among(self, expression: str, values: Iterable[Label], *, negated: bool = False) -> str:
         first, *others = map(self.literal, values)
         if not others:
-            return f"{expression} = {first}"
-        return f"{expression} IN ({', '.join([first, *others])})"
+            return f"{expression} {'<>' if negated else '='} {first}"
+        return f"{expression} {'NOT IN' if negated else 'IN'} ({', '.join([first, *others])})"
 
     def as_text(self, cell: str) -> str:
         return f"CAST({cell} AS {self.text_type})"
@@ -170,9 +170,8 @@ class Transpiled(Dialect):
         return f"{text} COLLATE Latin1_General_BIN2" if self.target == "tsql" else text
 
     def is_number(self, text: str) -> str:
-        # The letters around the rest keep it from being empty, which Oracle would take as NULL.
-        rest = f"LTRIM({text} || 'x', '0123456789.e+-')"
-        return f"{rest} = 'x' AND 'x' || {text} <> RTRIM('x' || {text}, '0123456789')"
+        """Take any run of a number's characters: these engines' casts refuse a malformed one."""
+        return f"LTRIM({text}, '0123456789.e+-') = '' AND {text} <> RTRIM({text}, '0123456789')"
 
     def finish(self, query: str) -> str:
         import sqlglot
@@ -189,7 +188,7 @@ TESTED = {
     "mysql": MySQL,
     "mariadb": MySQL,
 }
-TRANSPILED = ("bigquery", "databricks", "oracle", "redshift", "snowflake", "spark", "trino", "tsql")
+TRANSPILED = ("bigquery", "databricks", "redshift", "snowflake", "spark", "trino", "tsql")
 
 
 def find_dialect(name: str | None) -> Dialect:

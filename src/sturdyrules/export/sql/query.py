@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sturdyrules.export.sql.dialects import BREAK, Dialect, indent
 
-NO_LIMIT = 10**18
+FENCES = {"with limit": f"LIMIT {10**18} OFFSET 0", "lateral": "OFFSET 0"}
 
 
 class Step(NamedTuple):
@@ -39,29 +39,34 @@ class Query:
         self._outputs[self.dialect.name(name)] = expression
 
     def text(self) -> str:
-        lines = self._lateral() if self.dialect.layout == "lateral" else self._common_tables()
+        layout, shown = self.dialect.layout, ["t.*"]
+        if layout == "lateral":  # the steps are run for one row at a time, and see it as `t`
+            steps, last = self._common_tables(None, "s")
+            shown += [n for step in self._steps for n in step.columns if n not in self._working]
+            lines = [
+                _select(shown, self._outputs),
+                f"FROM {self._table} AS t CROSS JOIN LATERAL (",
+                *map(indent, [*steps, f"SELECT * FROM {last}"]),
+                ") AS s",
+            ]
+        else:
+            steps, last = self._common_tables(self._table, "t")
+            if layout == "with exclude" and self._working:
+                shown = [f"t.* EXCLUDE ({', '.join(self._working)})"]
+            lines = [*steps, _select(shown, self._outputs), f"FROM {last} AS t"]
         return self.dialect.finish(BREAK.join(lines).replace(BREAK, "\n"))
 
-    def _common_tables(self) -> list[str]:
-        lines, source = [], self._table
+    def _common_tables(self, source: str | None, alias: str) -> tuple[list[str], str | None]:
+        """Return the lines of a WITH clause, and the name of its last table."""
+        lines = []
         for number, (name, columns) in enumerate(self._steps):
-            body = [_select(["t.*"], columns), f"FROM {source} AS t"]
-            if self.dialect.layout == "with limit":
-                body.append(f"LIMIT {NO_LIMIT} OFFSET 0 -- keeps this step from being inlined")
+            body = [_select([f"{alias}.*"] if source else [], columns)]
+            body += [f"FROM {source} AS {alias}"] if source else []
+            if fence := FENCES.get(self.dialect.layout):
+                body.append(f"{fence} -- keeps this step from being inlined")
             source = f"sturdyrules_{name}"
             lines += [f"{'),' if number else 'WITH'} {source} AS (", *map(indent, body)]
-        everything = "t.*"
-        if self.dialect.layout == "with exclude" and self._working:
-            everything += f" EXCLUDE ({', '.join(self._working)})"
-        return [*lines, ")", _select([everything], self._outputs), f"FROM {source} AS t"]
-
-    def _lateral(self) -> list[str]:
-        shown = [name for step in self._steps for name in step.columns if name not in self._working]
-        lines = [_select(["t.*", *shown], self._outputs), f"FROM {self._table} AS t"]
-        for name, columns in self._steps:
-            body = _select([], columns), "OFFSET 0 -- keeps this step from being inlined"
-            lines += ["CROSS JOIN LATERAL (", *map(indent, body), f") AS sturdyrules_{name}"]
-        return lines
+        return [*lines, ")"], source
 
 
 def _select(plain: list[str], columns: dict[str, str]) -> str:

@@ -1,4 +1,4 @@
-"""A query's first step: reading each cell as the model does, whatever its column's type."""
+"""A query's first steps: reading each cell as the model does, whatever its column's type."""
 
 from sturdyrules.export.exportable import identifiers
 from sturdyrules.export.inputs import CategoryInput, NumberInput, inputs_of
@@ -6,6 +6,8 @@ from sturdyrules.export.sql.dialects import case, chain
 from sturdyrules.export.sql.query import Query
 from sturdyrules.models.conditions import Blank, Body, Condition, Interval, Missing, Special
 from sturdyrules.models.model import Model
+
+NOT_A_NUMBER = ("NaN", "nan", "-nan")  # a float's NaN, cast to text
 
 
 class Cells:
@@ -15,6 +17,10 @@ class Cells:
         self.inputs = inputs_of(model)
         self.identifiers = identifiers(self.inputs)
         self._query, self._sql = query, query.dialect
+        self._folded = {  # each cell as text, trimmed and in lower case
+            name: query.define("texts", f"_text_{short}", f"LOWER({self._trimmed(name)})")
+            for name, short in self.identifiers.items()
+        }
         self._values: dict[str, str] = {}
         errors = []
         for name, column in self.inputs.items():
@@ -55,17 +61,16 @@ class Cells:
             return f"{value} IS NULL"
         if isinstance(condition, Blank):
             return f"{case([(f'{value} IS NOT NULL', '0'), (self._is_blank(column), '1')])} = 1"
-        listed = sql.among(value, column.listed(condition))
-        return f"NOT {listed}" if condition.negated else listed
+        return sql.among(value, column.listed(condition), negated=condition.negated)
 
     def _cell(self, name: str) -> str:
         return f"t.{self._sql.name(name)}"  # unqualified, SQLite takes an unknown name as a string
 
-    def _folded(self, name: str) -> str:
-        return f"LOWER({self._sql.trimmed(self._cell(name))})"
+    def _trimmed(self, name: str) -> str:
+        return self._sql.trimmed(self._cell(name))
 
     def _number(self, column: NumberInput) -> str:
-        sql, text = self._sql, self._folded(column.name)
+        sql, text = self._sql, self._folded[column.name]
         changes = [(sql.literal(x), "NULL") for x in column.missing_numbers] + [
             (sql.literal(x), "NULL" if meant in column.missing_numbers else sql.literal(meant))
             for x, meant in column.from_float32.items()
@@ -76,7 +81,7 @@ class Cells:
 
     def _readings(self, column: NumberInput) -> list[tuple[str, str]]:
         """List the ways in which a cell can be a number: the test for each, and the value."""
-        sql, text = self._sql, self._folded(column.name)
+        sql, text = self._sql, self._folded[column.name]
         readings = [(sql.is_number(text), sql.number(self._cell(column.name)))]
         if column.replacements:
             for old, new in column.replacements:
@@ -85,18 +90,18 @@ class Cells:
         return readings
 
     def _unreadable(self, column: NumberInput) -> str:
-        text = self._sql.exactly(self._folded(column.name))
-        tests = [f"NOT {self._sql.among(text, column.missing_words)}"]
+        text = self._sql.exactly(self._folded[column.name])
+        tests = [self._sql.among(text, column.missing_words, negated=True)]
         if column.missing_numbers:
             tests += [f"NOT ({test})" for test, _ in self._readings(column)]
         return " AND ".join([f"{self._values[column.name]} IS NULL", *tests])
 
     def _key(self, column: CategoryInput) -> str:
         sql, cell = self._sql, self._cell(column.name)
-        exact, folded = sql.exactly(sql.as_text(cell)), sql.exactly(self._folded(column.name))
+        exact, folded = sql.exactly(sql.as_text(cell)), sql.exactly(self._folded[column.name])
         steps = [
             (exact, column.exact, exact),
-            (sql.exactly(sql.trimmed(cell)), column.shadowed, "NULL"),
+            (sql.exactly(self._trimmed(column.name)), column.shadowed, "NULL"),
             (folded, column.folded, folded),
         ]
         branches = [(sql.among(text, values), result) for text, values, result in steps if values]
@@ -105,17 +110,16 @@ class Cells:
 
     def _code_value(self, column: CategoryInput) -> str:
         """Return the number that a cell spells, as 04 and 4.00 do 4, or else NULL."""
-        sql, text = self._sql, self._folded(column.name)
-        digits = f"REPLACE({text}, 'e', 'x')"  # a code such as 1E2 is not 100
-        if column.decimal_comma:
-            digits = f"REPLACE({digits}, ',', '.')"
+        sql, text = self._sql, self._folded[column.name]
+        digits = f"REPLACE({text}, ',', '.')" if column.decimal_comma else text
+        plain = f"{sql.is_number(digits)} AND {text} = REPLACE({text}, 'e', '')"  # 1E2 is not 100
         truths = [(sql.among(sql.exactly(text), [word]), str(x)) for word, x in sql.truths]
-        return case([*truths, (sql.is_number(digits), sql.as_double(digits))])
+        return case([*truths, (plain, sql.as_double(digits))])
 
     def _is_blank(self, column: CategoryInput) -> str:
         sql, cell, spellings = self._sql, self._cell(column.name), column.spellings
-        listed = sql.among(sql.exactly(sql.trimmed(cell)), spellings.missing_texts)
-        tests = [f"{cell} IS NULL", listed, sql.among(sql.as_text(cell), ["NaN", "nan", "-nan"])]
+        listed = sql.among(sql.exactly(self._trimmed(column.name)), spellings.missing_texts)
+        tests = [f"{cell} IS NULL", listed, sql.among(sql.as_text(cell), NOT_A_NUMBER)]
         if spellings.missing_numbers:
             tests.append(sql.among(self._code_value(column), spellings.missing_numbers))
         return " OR ".join(tests)

@@ -16,7 +16,7 @@ from sturdyrules.models.scorecard import Rule, Scorecard, Slope
 from sturdyrules.models.scorecard.terms import STEP_TOLERANCE, Term, divide
 from sturdyrules.tables.names import as_text
 
-MAX_SCORED_CLASSES = 500  # each takes two columns, and PostgreSQL allows 1,664 in all
+MAX_SCORED_CLASSES = 500  # each takes three columns, and PostgreSQL allows 1,664 in all
 N_REASONS = 3
 LEAST_EXPONENT = -1000  # PostgreSQL raises an error when a power underflows
 
@@ -82,19 +82,20 @@ def score_scorecard(model: Scorecard, query: Query) -> None:
         for total, offset in zip(totals, model.class_offsets.tolist(), strict=True)
     ]
     highest = query.define("highest", "_prediction_highest", sql.greatest(scores))
-    exponents = (f"{sql.as_double(f'{score} - {highest}')} / {scale}" for score in scores)
-    odds = [
-        case([(f"{x} > {LEAST_EXPONENT}", f"POWER({sql.as_double('2')}, {x})")], "0")
-        for x in exponents
-    ]
-    all_odds = query.define("odds", "_prediction_all_odds", _sum(odds))
+    odds = []
+    for number, score in enumerate(scores, 1):
+        exponent = f"{sql.as_double(f'{score} - {highest}')} / {scale}"
+        power = f"POWER({sql.as_double('2')}, {sql.greatest([exponent, str(LEAST_EXPONENT)])})"
+        odds.append(query.define("odds", f"_odds_{number}", power))
+    all_odds = f"({odds[0]} + {odds[1]})"
+    if len(odds) > 2:  # written once, or the text would grow as the square of the classes
+        all_odds = query.define("all_odds", "_all_odds", _sum(odds))
 
     if len(totals) == 2:
         predicted = None
         decision = _decision_of_two(model, sql, totals, undecided)
     else:  # a tie goes to the first class
-        tests = (f"{score} = {highest}" for score in scores)
-        first = case([(test, str(label)) for label, test in enumerate(tests)])
+        first = case([(f"{score} = {highest}", str(k)) for k, score in enumerate(scores)])
         predicted = query.define("odds", "_prediction_class", first)
         names = [(str(label), _label(model, sql, label)) for label in range(len(totals))]
         decision = case(names, of=predicted)

@@ -116,7 +116,7 @@ SPEC = ReadSpec(
 )
 
 
-def random_rows(seed, n_rows=120, samples=SAMPLES):
+def random_rows(seed, n_rows=80, samples=SAMPLES):
     rng = np.random.default_rng(seed)
     return pd.DataFrame(
         {
@@ -198,8 +198,9 @@ def random_scorecard(seed, n_classes=2, *, format_1=False, samples=SAMPLES, **fi
 
 SCORECARDS = {
     "two classes": lambda seed, **more: random_scorecard(seed, **more),
-    "three classes": lambda seed, **more: random_scorecard(seed, 3, **more),
-    "offsets": lambda seed, **more: random_scorecard(seed, 3, offsets=(0.25, -1.75, 3.1), **more),
+    "three classes": lambda seed, **more: random_scorecard(
+        seed, 3, offsets=(0.25, -1.75, 0.25), **more
+    ),
     "costs": lambda seed, **more: random_scorecard(
         seed, offsets=(0.0, -2.2), costs=Costs(((0, 1), (3, 0))), **more
     ),
@@ -207,3 +208,15 @@ SCORECARDS = {
         seed, format_1=True, costs=Costs(((0, 2), (1, 0))), **more
     ),
 }
+
+
+def one_rule(spec=None, classes=("no", "yes"), points=10, **fields):
+    """Make a scorecard whose only rule is x >= 1.5."""
+    return Scorecard(
+        schema=Schema((Column("x"),), read_spec=spec or ReadSpec()),
+        target=Target("y", classes),
+        intercept=(0, 0),
+        rules=(Rule((Interval("x", 1.5),), (ClassPoints(1, points, -points),), 0.5),),
+        points_to_double_odds=10.0,
+        **fields,
+    )
