@@ -1,5 +1,6 @@
 """Type inference: deciding what each column of a file holds, and converting it."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, NamedTuple
@@ -240,6 +241,8 @@ def _are_measurements(texts: Texts, numbers: Numbers) -> bool:
     """Tell numbers with a few slips among them from codes such as 1, 2, 3+ and "more"."""
     counts, read = texts.counts, np.isfinite(numbers.values) & ~numbers.beyond
     n_numbers, n_words = int(read.sum()), int(numbers.stray.sum())
+    if re.fullmatch("x+|st|nd|rd|th", numbers.unit.lower()):  # 606xx and 4th are names
+        return False
     if not n_words:  # 2WD and 4WD are names; <5 and >5 are bands
         return n_numbers > (2 if numbers.unit.isalpha() or numbers.beyond.any() else 0)
     if texts.matching(_CODE)[numbers.stray].all():

@@ -63,7 +63,7 @@ def _some(items: list[str]) -> str:
 
 
 def _twins(names: list[str]) -> str:
-    """Point out two values that differ only in case, width or a full stop: they may be meant as one."""
+    """Point out two values that may be meant as one, such as Ill and ill."""
     seen: dict[str, str] = {}
     for name in names:
         if (other := seen.setdefault(fold(normalize("NFKC", name)).rstrip("."), name)) != name:

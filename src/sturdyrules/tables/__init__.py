@@ -1,1 +1,1 @@
-"""Files and DataFrames become typed tables of numbers."""
+"""The typed table in memory, its schema, and how DataFrames are encoded under a schema."""

@@ -89,7 +89,7 @@ def _encode_row(
         if cell is None or cell is pd.NA:
             cell = math.nan
         elif column.categories is None:
-            if not isinstance(cell, _REALS) or abs(cell) > 1e38:
+            if not isinstance(cell, _REALS) or abs(float(cell)) > 1e38:
                 return None
         elif isinstance(cell, str | int) and column.name not in tally.units:
             if (code := schema.spellings(column.name).code(str(cell))) == UNSEEN:

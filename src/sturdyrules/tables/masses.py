@@ -52,7 +52,7 @@ def with_margins(table: Table, margins: Mapping[str, float]) -> UncertainTable:
 def bin_masses(table: UncertainTable, binning: Binning) -> tuple[Codes, Masses]:
     """Spread the distributions in use over their columns' bins.
 
-    Also returns the number of each cell's distribution, or -1 if it is exact or unknown.
+    Also returns the number of each cell's distribution, or -1 if it is exact or missing.
     """
     numbers = np.full(table.values.shape, -1, np.int32)
     sizes, bins, shares = [np.zeros(1, np.int64)], [np.empty(0, np.int32)], [np.empty(0)]

@@ -23,7 +23,6 @@ _PARTS = (
     r"(?P<number>[-+]?[\d.,' \x{2019}]*\d\.?(?:[eE][-+]?\d+)?)"
     r" ?(?P<after>(?:[\pL\p{Sc}%°][\pL/°]{0,7}[23]?)?)$"
 )
-_NO_UNIT = r"^(x+|st|nd|rd|th)$"  # 606xx and 4th are names
 
 
 class Numbers(NamedTuple):
@@ -99,7 +98,7 @@ def _unit(units: pa.Array, values: Floats, expected: str) -> tuple[str, Flags]:
     names, codes = found.dictionary.to_pylist(), found.indices.to_numpy()
     keys = np.array([unit_key(name) for name in names], str)
     bare = (keys == "")[codes] & ~np.isnan(values)
-    real = (keys != "") & ~flags(pc.match_substring_regex(pa.array(keys, pa.string()), _NO_UNIT))
+    real = keys != ""
     if not real.any():
         return "", bare
     known = keys == unit_key(expected)

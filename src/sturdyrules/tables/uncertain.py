@@ -77,7 +77,7 @@ class _Parsed(NamedTuple):
 
     name: str
     cells: list[_Cell]
-    codes: Ints  # -1 is unknown
+    codes: Ints  # -1 is missing
     numeric: bool
 
 
@@ -235,7 +235,7 @@ def _parse_column(series: "pd.Series[Any]", numeric: bool | None = None) -> _Par
 
 
 def _parse(cell: Any) -> _Cell:
-    """Read one cell, exact or not. An unknown one has no possible values."""
+    """Read one cell, exact or not. A missing one has no possible values."""
     if isinstance(cell, str) and cell.lstrip().startswith("["):
         inner = cell.strip()[1:].removesuffix("]").strip()
         if is_uncertain(cell):
