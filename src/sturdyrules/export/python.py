@@ -13,7 +13,7 @@ from pprint import pformat
 from sturdyrules.export import python_readers
 from sturdyrules.export.exportable import decision_table, exportable, identifiers, list_choices
 from sturdyrules.export.inputs import CategoryInput, NumberInput, inputs_of
-from sturdyrules.models.conditions import Blank, Body, Condition, Interval, Missing, Special, number
+from sturdyrules.models.conditions import Blank, Body, Condition, Interval, Missing, Special
 from sturdyrules.models.costs import REJECTED
 from sturdyrules.models.model import Model
 from sturdyrules.models.rule_list import RuleList
@@ -32,6 +32,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping, Sequence
 from math import floor, isinf, isnan, nan
+from operator import add
 from typing import Any
 from unicodedata import normalize
 '''
@@ -40,7 +41,7 @@ _SCORECARD = '''\
 def predict_proba(row):
     """Return the probability of each class."""
     points, undecided = _score(row)
-    scores = [total + offset for total, offset in zip(points, OFFSETS)]
+    scores = list(map(add, points, OFFSETS))
     highest, scale = max(scores), {scale}
     odds = [2.0 ** ((score - highest) / scale) for score in scores]
     all_odds = sum(odds)
@@ -106,41 +107,50 @@ def _rule_list(model: RuleList, cells: "_Cells") -> list[str]:
 
 
 def _scorecard(model: Scorecard, cells: "_Cells") -> list[str]:
-    lines = [*cells.reading(), "", f"points = {list(model.intercept)}"]
+    totals = _totals(model)
+    lines = [*cells.reading(), ""]
+    lines += [f"{total} = {start}" for total, start in zip(totals, model.intercept, strict=True)]
     for term in model.terms:
-        lines += _gated(
-            term, cells, _rule(term, cells) if isinstance(term, Rule) else _slope(term, cells)
+        adding = (
+            _rule(term, cells, totals) if isinstance(term, Rule) else _slope(term, cells, totals)
         )
+        lines += _gated(term, cells, adding)
     scale, undecided = "POINTS_TO_DOUBLE_ODDS", "0"
     if model.undecided_step:
         scale, undecided = f"{scale} {_signed(model.undecided_step)} * undecided", "undecided"
         decided = (f"    {cells.holds(body)} or {cells.fails(body)}," for body in model.bodies)
         lines += ["", "undecided = [", *decided, "].count(False)"]
+    lines.append(f"return [{', '.join(totals)}], {undecided}")
     summary = "Return each class's total, and how many rules are undecided if that matters."
     constants = _assign("POINTS_TO_DOUBLE_ODDS", model.points_to_double_odds)
     constants += "\n" + _assign("OFFSETS", tuple(model.class_offsets.tolist()))
     return [
         constants,
-        _function("_score", summary, [*lines, f"return points, {undecided}"]),
+        _function("_score", summary, lines),
         _SCORECARD.format(scale=scale),
         _least_cost(model) if model.costs else _MOST_PROBABLE,
     ]
 
 
-def _rule(rule: Rule, cells: "_Cells") -> list[str]:
-    if_true = [_add(p.label, p.if_true) for p in rule.points if p.if_true]
-    if_false = [_add(p.label, p.if_false) for p in rule.points if p.if_false]
+def _totals(model: Model) -> list[str]:
+    """Name the variable that holds each class's total."""
+    return list(identifiers(f"points {label!r}" for label in model.target.classes).values())
+
+
+def _rule(rule: Rule, cells: "_Cells", totals: list[str]) -> list[str]:
+    if_true = [_add(totals[p.label], p.if_true) for p in rule.points if p.if_true]
+    if_false = [_add(totals[p.label], p.if_false) for p in rule.points if p.if_false]
     lines = [f"if {cells.holds(rule.conditions)}:", *_indented(if_true)] if if_true else []
     if if_false:
         lines += [f"{'elif' if lines else 'if'} {cells.fails(rule.conditions)}:"]
     return [*lines, *_indented(if_false)]
 
 
-def _slope(slope: Slope, cells: "_Cells") -> list[str]:
+def _slope(slope: Slope, cells: "_Cells", totals: list[str]) -> list[str]:
     x = cells.measurement(slope.column)
-    steps = f"steps = ({x} {_signed(-slope.low)}) / {number(slope.step)} + {STEP_TOLERANCE}"
+    steps = f"steps = ({x} {_signed(-float(slope.low))}) / {float(slope.step)} + {STEP_TOLERANCE}"
     whole = f"(0 if steps < 0 else {slope.n_steps} if steps > {slope.n_steps} else floor(steps))"
-    points = f"points[{slope.label}] += {slope.start} {_signed(slope.per_step)} * {whole}"
+    points = f"{totals[slope.label]} += {slope.start} {_signed(slope.per_step)} * {whole}"
     return [f"if not isnan({x}):", *_indented([steps, points])]
 
 
@@ -172,7 +182,7 @@ class _Cells:
     def __init__(self, model: Model) -> None:
         self._inputs = inputs_of(model)
         self._blanks = model.scored_blanks if isinstance(model, Scorecard) else []
-        self._names = identifiers(self._inputs, _RESERVED)
+        self._names = identifiers(self._inputs, {*_RESERVED, *_totals(model)})
 
     def definitions(self) -> str:
         """Define a reader for each column. Lists of missing-value codes are written once."""
@@ -228,11 +238,11 @@ class _Cells:
             isinstance(self._inputs[condition.column], NumberInput),
         )
         if isinstance(condition, Interval):
-            return _interval(self.measurement(condition.column), condition.low, condition.high)
+            return _interval(self.measurement(condition.column), condition)
         if isinstance(condition, Blank):
             return f"{x}__blank is True", f"{x}__blank is False"
         if isinstance(condition, Special):
-            value = number(condition.value)
+            value = float(condition.value)
             return f"{x} == {value}", f"({x} != {value} and not isnan({x}))"
         if isinstance(condition, Missing):
             yes, no = (
@@ -250,14 +260,14 @@ class _Cells:
         return f"_READ_{self._names[name].upper()}"
 
 
-def _interval(x: str, low: float | None, high: float | None) -> tuple[str, str]:
+def _interval(x: str, test: Interval) -> tuple[str, str]:
+    # The ends are written as floats, since a float compares fastest with another.
+    low, high = (None if end is None else float(end) for end in (test.low, test.high))
     if low is None:
-        if high is None:
-            return f"not isnan({x})", "False"
-        return f"{x} < {number(high)}", f"{x} >= {number(high)}"
+        return (f"not isnan({x})", "False") if high is None else (f"{x} < {high}", f"{x} >= {high}")
     if high is None:
-        return f"{x} >= {number(low)}", f"{x} < {number(low)}"
-    return f"{number(low)} <= {x} < {number(high)}", f"{x} < {number(low)} or {x} >= {number(high)}"
+        return f"{x} >= {low}", f"{x} < {low}"
+    return f"{low} <= {x} < {high}", f"{x} < {low} or {x} >= {high}"
 
 
 def _number_options(column: NumberInput) -> Iterator[str]:
@@ -279,11 +289,11 @@ def _code_options(column: CategoryInput) -> Iterator[str]:
 
 
 def _signed(value: float) -> str:
-    return f"{'+' if value > 0 else '-'} {number(abs(value))}"
+    return f"{'+' if value > 0 else '-'} {abs(value)}"
 
 
-def _add(label: int, points: int) -> str:
-    return f"points[{label}] {'-' if points < 0 else '+'}= {abs(points)}"
+def _add(total: str, points: int) -> str:
+    return f"{total} {'-' if points < 0 else '+'}= {abs(points)}"
 
 
 def _label(model: Model, choice: int) -> str:

@@ -24,19 +24,20 @@ class _Number:
         self.changes, self.replacements = changes or {}, replacements
 
     def read(self, cell: Any) -> float:
-        if cell is None:
-            return nan
-        if type(cell) is not float and type(cell) is not int:
-            cell = self._parse(str(cell).strip().lower(), isinstance(cell, str))
+        if type(cell) is not float:
+            if cell is None:
+                return nan
+            cell = float(cell) if type(cell) is int else self._parse(cell)
         if isinf(cell):
             raise ValueError(f'column "{self.name}" holds infinity')
         return self.changes.get(cell, cell) if self.changes else cell
 
-    def _parse(self, text: str, typed: bool) -> float:
+    def _parse(self, cell: object) -> float:
+        text = digits = str(cell).strip().lower()
         if text in ("true", "false"):
             return float(text == "true")
-        digits = text
-        if typed and not re.fullmatch(r"[-+]?(\d+\.(?!\d{3}$)|0\.)\d+(e[-+]?\d+)?", text):
+        decimal_point = re.fullmatch(r"[-+]?(\d+\.(?!\d{3}$)|0\.)\d+(e[-+]?\d+)?", text)
+        if isinstance(cell, str) and not decimal_point:
             for old, new in self.replacements:
                 digits = digits.replace(old, new)
         if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", digits):
