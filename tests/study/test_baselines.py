@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.naive_bayes import CategoricalNB
+from sklearn.tree import ExtraTreeClassifier
 
 from sturdyrules import InputError
 from sturdyrules.study.baselines import NaiveBayes, Wrapped, make_baseline
@@ -104,3 +105,12 @@ def test_nested_estimators_are_built_and_seeded(rows):
 
     np.testing.assert_array_equal(voters(), voters())
     assert (voters(random_state=5) != voters()).any()
+
+
+def test_an_estimator_built_inside_fit_is_seeded(rows):
+    class Secretive:
+        def fit(self, X, y):
+            self.predict = ExtraTreeClassifier(max_depth=2).fit(X, y).predict
+
+    first, *others = (Wrapped(Secretive(), True).learn(rows).answer(rows)[1] for _ in range(4))
+    assert (first == others).all()

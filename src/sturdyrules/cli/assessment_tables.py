@@ -81,7 +81,9 @@ def _calibration(found: Assessment) -> TextTable:
     for count, part in [*((f"{b.n_rows:,}", b) for b in bins if len(bins) > 1), ("all", overall)]:
         rows.append([count, f"{part.predicted:.1%}", _with_interval(part.observed, ".1%")])
     subject = "the likeliest class" if found.positive is None else f'"{found.positive}"'
-    remark = f"Slope {_with_interval(slope, '.2f')}. Below 1, the probabilities are too extreme."
+    remark = f"The slope is {_with_interval(slope, '.2f')}, and 1 is ideal."
+    if slope.high < 1 or slope.low > 1:
+        remark += f" The probabilities are too {'extreme' if slope.high < 1 else 'timid'}."
     remarks = [] if math.isnan(slope.value) else [remark]
     return TextTable(f"Calibration of the probability of {subject}", rows, remarks)
 

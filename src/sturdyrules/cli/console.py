@@ -15,7 +15,7 @@ from tqdm import tqdm
 from sturdyrules.errors import InputError
 from sturdyrules.files import atomic
 
-PATIENCE = 2  # seconds before work counts as long
+DELAY = 1.5  # seconds of work before progress is shown
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def progress(label: str, counter: str = "") -> Iterator[Any]:
     pause = 0.5 if sys.stderr.isatty() else 10  # a log wants few lines
     layout = f"{{desc}}{counter} [{{elapsed}}]"
     done = Event()
-    with tqdm(desc=label, bar_format=layout, delay=PATIENCE, miniters=0, mininterval=pause) as bar:
+    with tqdm(desc=label, bar_format=layout, delay=DELAY, miniters=0, mininterval=pause) as bar:
 
         def tick() -> None:
             while not done.wait(0.5):

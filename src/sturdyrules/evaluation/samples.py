@@ -61,12 +61,13 @@ class Sample:
     def with_test_rows(self, test: Examples) -> Self:
         """Add a fixed table of test rows, encoded under the same schema, after these rows."""
         positions = np.arange(len(self) + len(test))
-        groups = None if self.groups is None else np.append(self.groups, np.zeros(len(test), int))
+        # Each test row is a group of its own, numbered after any group of these rows.
+        groups = None if self.groups is None else np.append(self.groups, positions[len(self) :])
         return replace(
             self,
             examples=_concatenate(self.examples, test),
             positions=positions,
-            groups=groups,  # only the training rows' groups are ever used
+            groups=groups,
             weights=None,
             is_test=positions >= len(self),
         )

@@ -1,5 +1,6 @@
 """The classifiers that ours are compared with: built-in baselines, and a researcher's own."""
 
+import random
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from numbers import Real
@@ -128,11 +129,13 @@ class Wrapped(Baseline):
         self.imputer_ = None
         if self.impute is not False:
             self.imputer_ = make_imputer(examples.schema, self.impute).fit(examples.values.T)
+        _seed_globally()
         self.classifier.fit(self._features(examples), examples.labels)
         return self
 
     def answer(self, table: Table) -> tuple[Floats | None, Ints]:
         features = self._features(table)
+        _seed_globally()
         choices = np.ravel(self.classifier.predict(features))
         if len(choices) != len(table) or not np.isin(choices, range(self.n_classes_)).all():
             raise InputError("predict must give each row one of the classes that fit was given")
@@ -183,6 +186,12 @@ def make_baseline(
     if not (hasattr(made, "fit") and hasattr(made, "predict")):
         raise InputError(f"cannot use {estimator}: it needs the methods fit and predict")
     return Wrapped(made, impute, as_frame)
+
+
+def _seed_globally() -> None:
+    """Seed what no parameter reaches, such as a forest that a classifier builds inside `fit`."""
+    random.seed(0)
+    np.random.seed(0)  # noqa: NPY002 (scikit-learn draws from it when random_state is None)
 
 
 def _build(path: str, settings: Mapping[str, Any]) -> Any:

@@ -181,7 +181,10 @@ def _overview(cells: pd.DataFrame, facts: dict[str, Any], failed: set[tuple[str,
         columns[name, METRICS[metric].label, f"{masked} missing"] = column
         if best := about["recommended"]:
             verdict = VERDICTS[best["versus_base_rate"]]
-            advice.append(f"{name}: the readable model to use is {best['method']}.{verdict}")
+            settings = "".join(f", {key}={value}" for key, value in best["settings"].items())
+            advice.append(
+                f"{name}: the best readable model is {best['method']}{settings}.{verdict}"
+            )
         if about.get("kept_together") or about["split"]["scheme"] not in ("holdout", "kfold"):
             advice.append(f"{name}: {about['split']['description']}")
     advice += [f"{name}: {method} failed, and is left out." for name, method in sorted(failed)]
