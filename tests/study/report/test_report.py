@@ -58,15 +58,17 @@ def test_the_answer_leads_with_the_model_to_use_and_admits_that_a_baseline_wins(
         f"its log loss is {ours[False]:.3f} with nothing masked, and {ours[True]:.3f} with 2 or 4 "
         "values masked in each test row."
     ) in text
-    assert f"a log loss of {best[True]:.3f}, {ours[True] - best[True]:.3f} better" in text
+    assert f"a log loss of {best[True]:.3f}, which is {ours[True] - best[True]:.3f} better" in text
     assert "puts masked-boosting ahead on clinic" in text
+    accuracy = metrics.groupby(["method", metrics["missing"] > 0])["accuracy"].mean()["sturdy"]
+    assert f"its accuracy from {accuracy[False]:.1%} to {accuracy[True]:.1%}" in text
 
 
 def test_a_difference_agrees_with_the_two_figures_as_printed(study):
     skill = {"sturdy": (0.9356, 0), "tree": (0.9414, 0)}  # 0.58 points apart
     text = words(study(methods=list(skill), skill=skill, noise=0, metric="accuracy"), answer)
     assert "93.6% with 2 or 4" in text
-    assert "94.1% accuracy, 0.5 points better" in text
+    assert "94.1% accuracy, which is 0.5 points better" in text
 
 
 @pytest.mark.parametrize(
@@ -98,7 +100,7 @@ def test_a_difference_agrees_with_the_two_figures_as_printed(study):
         ({"methods": ["sturdy", "tree"], "datasets": {"a": COSTS}}, "is tree, with a cost of"),
         (
             {"methods": ["sturdy", "tree"], "datasets": {"a": COSTS, "b": {}}},
-            "a mean rank of 1.5, the same",
+            "a mean rank of 1.5, which is the same",
         ),
         ({"methods": ["sturdy", NO_PROBABILITIES]}, "svm gives no probabilities"),
         ({"methods": [NO_PROBABILITIES]}, "its accuracy is"),

@@ -199,13 +199,6 @@ def wrap(name: str, width: int, lines: int = 3) -> str:
 
 def lay_out(figure: Figure) -> None:
     """Place the panels. A figure that kept the engine would run it again for each format."""
-    for axes in figure.axes:
-        # Matplotlib measures every tick label to place a spine or an axis label, even an empty
-        # one, at each layout and each drawing.
-        axes.spines[:].set_in_layout(False)
-        for axis in (axes.xaxis, axes.yaxis):
-            if not axis.get_label_text():
-                axis.set_label_coords(0, 0)
     ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.09).execute(figure)
 
 

@@ -1,6 +1,6 @@
 """The top of the report: which model to use, how it scores, and what qualifies that advice."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 import pandas as pd
@@ -35,9 +35,8 @@ def build(comparison: Comparison) -> Section:
     score, other_scores = _own_scores(comparison, choice)
     blocks: list[Block] = [
         paragraph(_advice(comparison, choice), score),
+        paragraph(other_scores, *_missed_classes(comparison)),
         paragraph(
-            other_scores,
-            *_missed_classes(comparison),
             *_other_choices(comparison, choice),
             *_weak_choices(comparison),
             *_absent(comparison),
@@ -58,11 +57,15 @@ def _datasets(comparison: Comparison) -> list[str]:
 
 
 def _main_choice(comparison: Comparison) -> Selector:
-    """Take the model that is recommended on most data sets; of equals, the better overall."""
+    """Take the model that is recommended on most data sets; of equals, the better overall.
+
+    Only data sets on which it beats the base rate count, if there are any.
+    """
     choices = [comparison.choices[dataset] for dataset in _datasets(comparison)]
-    useful = [c.model for c in choices if comparison.versus_base_rate(c.dataset) != "no better"]
+    useful = [c for c in choices if comparison.versus_base_rate(c.dataset) == "better"] or choices
+    votes = Counter(choice.model for choice in useful)
     place = {model: i for i, model in enumerate(comparison.overall[comparison.mask].index)}
-    return min(choices, key=lambda c: (-useful.count(c.model), place.get(c.model, len(place))))
+    return min(useful, key=lambda c: (-votes[c.model], place.get(c.model, len(place))))
 
 
 def _name(comparison: Comparison, choice: Selector) -> str:
@@ -74,10 +77,8 @@ def _name(comparison: Comparison, choice: Selector) -> str:
 
 def _advice(comparison: Comparison, choice: Selector) -> str:
     name, meaning = _name(comparison, choice), describe(comparison, choice)
-    verdicts = {comparison.versus_base_rate(dataset) for dataset in comparison.results.datasets}
-    if "better" in verdicts:
+    if (verdict := comparison.versus_base_rate(choice.dataset)) == "better":
         return sentence("Use {}: {}.", name, meaning)
-    verdict = "unclear" if "unclear" in verdicts else "no better"
     return sentence(
         "The best {} here is {} the base rate, so do not rely on it. It is {}: {}.",
         "readable model" if comparison.results.facts[choice.dataset]["recommended"] else "model",
@@ -186,8 +187,8 @@ def _rival(comparison: Comparison, model: str) -> Iterator[str]:
         difference = measure.rounded(scores[rival]) - measure.rounded(scores[model])
         is_ahead = losses[rival] < losses[model]
         role = "The best of all models" if is_ahead and difference else "The next best"
-        standing = f", {measure.amount(difference)} {'better' if is_ahead else 'worse'}"
-        standing = standing if difference else ", the same"
+        standing = f", which is {measure.amount(difference)} {'better' if is_ahead else 'worse'}"
+        standing = standing if difference else ", which is the same"
     size = ""
     if rival in comparison.sized:
         median = "a median of " * (len(_datasets(comparison)) > 1)
@@ -207,7 +208,7 @@ def _evidence(comparison: Comparison, model: str, rival: str) -> Iterator[str]:
     ]
     if len(pair) > 1:
         wins = sum((pair["better"] == model) & (pair["lead"].round(DIGITS) > 0))
-        yield f"{model} scores better than {rival} on {wins} of the {len(pair)} data sets."
+        yield f"{model} scores better than {rival} on {wins or 'none'} of the {len(pair)} data sets."
     clear = pair[pair["p_holm"] < ALPHA].groupby("better", sort=False)["dataset"]
     findings = [f"puts {better} ahead on {wording.listing(on)}" for better, on in clear]
     if unclear := wording.listing(pair.loc[pair["p_holm"] >= ALPHA, "dataset"], "or"):

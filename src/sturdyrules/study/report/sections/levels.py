@@ -124,8 +124,10 @@ def _figure(comparison: Comparison, mask: str, grids: dict[str, pd.DataFrame]) -
     for axes, (dataset, grid) in zip(panels, grids.items(), strict=True):
         measure = results.measures[dataset]
         means, margins = (grid[key].reindex(models).to_numpy() for key in ("score", "score_margin"))
-        _, limit = drawing.score_scale(axes.yaxis, measure, means, results.base_rate(dataset))
-        low, high = np.clip([means - margins, means + margins], 0, min(limit, measure.largest))
+        low = (means - margins).clip(min=0)
+        shown = np.hstack([means, low])
+        _, limit = drawing.score_scale(axes.yaxis, measure, shown, results.base_rate(dataset))
+        low, high = np.clip([low, means + margins], 0, min(limit, measure.largest))
         for slot, colour in enumerate(colours):
             points = means[slot].clip(max=limit)
             axes.plot(x[slot], points, "o-", color=colour, lw=1.3, ms=3.6, mew=0)
