@@ -207,8 +207,8 @@ def _evidence(comparison: Comparison, model: str, rival: str) -> Iterator[str]:
         & tests[["better", "worse"]].isin([model, rival]).all(axis=1)
     ]
     if len(pair) > 1:
-        wins = sum((pair["better"] == model) & (pair["lead"].round(DIGITS) > 0))
-        yield f"{model} scores better than {rival} on {wins or 'none'} of the {len(pair)} data sets."
+        wins = sum((pair["better"] == model) & (pair["lead"].round(DIGITS) > 0)) or "none"
+        yield f"{model} scores better than {rival} on {wins} of the {len(pair)} data sets."
     clear = pair[pair["p_holm"] < ALPHA].groupby("better", sort=False)["dataset"]
     findings = [f"puts {better} ahead on {wording.listing(on)}" for better, on in clear]
     if unclear := wording.listing(pair.loc[pair["p_holm"] >= ALPHA, "dataset"], "or"):
