@@ -35,6 +35,7 @@ class Fingerprints:
         self._deciding = deciding  # False in a process that Snakemake started for one job
         self._checksums: dict[tuple[Any, ...], str] = {}
         self._signalled = False
+        self._jobs: list[tuple[str, Wildcards]] = []  # all that Snakemake has asked about
         if not Path(signal).exists():
             self._write_signal()
 
@@ -42,6 +43,7 @@ class Fingerprints:
         """Return an input function that makes a rule's job run unless its outputs are valid."""
 
         def signal(wildcards: Wildcards) -> Any:
+            self._jobs.append((rule, wildcards))
             if not self._deciding or self.is_valid(rule, wildcards):
                 return ancient(self._signal)
             outputs = [Path(name) for name in self._files(rule, "output", wildcards)]
@@ -60,7 +62,7 @@ class Fingerprints:
         return (
             all(output in written for output in outputs)
             and fingerprint == self.fingerprint(rule, wildcards)
-            and all(self.checksum(f"{self._folder}/{name}") == written[name] for name in written)
+            and self._intact(written)
         )
 
     def fingerprint(self, rule: str, wildcards: Wildcards) -> str:
@@ -76,6 +78,15 @@ class Fingerprints:
         written = {self._relative(file): self.checksum(file) for file in files}
         self.discard(rule, wildcards, keep=written)
         self.write(rule, wildcards, [fingerprint, written])
+
+    def record_study(self, fingerprint: str) -> None:
+        """Note a finished study as if it were one job, which wrote the files of all its jobs."""
+        written = [self._read(*job)[1] for job in self._jobs]
+        self.write("study", {}, [fingerprint, {k: v for each in written for k, v in each.items()}])
+
+    def study_is_valid(self, fingerprint: str) -> bool:
+        recorded, written = self._read("study", {})
+        return recorded == fingerprint and self._intact(written)
 
     def write(self, rule: str, wildcards: Wildcards, content: Any, suffix: str = ".json") -> None:
         path = self.path(rule, wildcards, suffix)
@@ -100,6 +111,9 @@ class Fingerprints:
         except (OSError, ValueError):
             return None, {}
         return fingerprint, written
+
+    def _intact(self, written: dict[str, str]) -> bool:
+        return all(self.checksum(f"{self._folder}/{name}") == written[name] for name in written)
 
     def _files(self, rule: str, directive: str, wildcards: Wildcards) -> list[str]:
         """Fill in the input or output files that a rule declares, leaving out the signal."""

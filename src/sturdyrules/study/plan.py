@@ -1,7 +1,7 @@
 """What a config asks for: the files that rules take, their params, and their resources."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -125,12 +125,23 @@ class Plan:
 
     def slice_settings(self, wildcards: Wildcards) -> list[Any]:
         """Describe all that the work on one split depends on, besides its table."""
-        stages = [f"sturdyrules.study.stages.{rule}" for rule in SPLIT_RULES]
         return [
             self.config.model_dump(exclude={"datasets", "seeds", "results"}),
             self.config.datasets[wildcards.dataset].model_dump(),
-            code_checksum(*stages, *map(_module, self.config.methods), __name__),
-            rule_checksum(*SPLIT_RULES),
+            self._code_of(SPLIT_RULES),
+        ]
+
+    def study_settings(self) -> list[Any]:
+        """Describe all that the whole study depends on, besides its data."""
+        rules = ("download", "name_splits", *SPLIT_RULES, "summarize", "refit", "report")
+        return [self.config.model_dump(), self.failures, self._code_of(rules)]
+
+    def _code_of(self, rules: Sequence[str]) -> list[str]:
+        stages = [f"sturdyrules.study.stages.{rule}" for rule in rules]
+        methods = map(_module, self.config.methods)
+        return [
+            code_checksum(*stages, *methods, "sturdyrules.study.session"),
+            rule_checksum(*rules),
         ]
 
     # Resources on a cluster. A second attempt asks for twice as much.

@@ -2,8 +2,9 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,31 @@ class Study:
             files += [f"{self.plan.results}/{dataset}/seed{split}/{name}" for split in splits]
         return files
 
+    def unless_finished(self, signal: Any, files: list[str]) -> Callable[[Wildcards], list[str]]:
+        """Return an input function that adds `files` to `signal`, unless the whole study is valid.
+
+        Snakemake takes seconds to build the graph of thousands of jobs. That is spared when it
+        could only find that there is nothing to do.
+        """
+        return lambda wildcards: [signal(wildcards), *([] if self._is_finished else files)]
+
+    @cached_property
+    def _is_finished(self) -> bool:
+        asked, running = self._workflow.dag_settings, self._workflow.execution_settings
+        return bool(
+            self._workflow.is_main_process
+            and self.fingerprints.study_is_valid(self._fingerprint)
+            and running  # and not drawing the graph, say
+            and not running.keep_metadata  # by which Snakemake would see that the inputs changed
+            and not (asked.forceall or asked.forcetargets or asked.forcerun)
+            and not any(self.sources_from_rules({"dataset": d}) for d in self.plan.config.datasets)
+        )
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        data = [self.source_checksums({"dataset": name}) for name in self.plan.config.datasets]
+        return digest([self.given, self.plan.study_settings(), data])
+
     def inner_run(self, cores: int) -> dict[str, Any]:
         """Say how `run_slice` is to run the workflow again."""
         keep_going = self._workflow.execution_settings.keep_going
@@ -118,6 +144,11 @@ class Study:
         with self._explaining("download", wildcards, log):
             tables = {wildcards.dataset: str(table)}
             self._workers.run("check", {"config": self.given, "tables": tables}, str(log))
+
+    def record_finished(self) -> None:
+        whole = self._workflow.is_main_process and not self._workflow.dag_settings.allowed_rules
+        if whole and not self._is_finished:
+            self.fingerprints.record_study(self._fingerprint)
 
     def discard_final_models(self) -> None:
         """Remove the final models that this run will not replace."""
