@@ -1,5 +1,6 @@
 """What the fork server loads once, so that each run of Snakemake in these tests need not."""
 
+import multiprocessing
 import os
 import signal
 import sys
@@ -30,7 +31,11 @@ def snakemake(arguments, folder, environment, output, prepare):
     os.dup2(file, 2)
     if prepare:
         prepare()
-    sys.modules["snakemake.cli"].main(arguments)
+    try:
+        sys.modules["snakemake.cli"].main(arguments)
+    finally:  # a forked process would wait for the idle workers, where a real one stops them
+        for worker in multiprocessing.active_children():
+            worker.kill()
 
 
 if "pytest" not in sys.modules:
