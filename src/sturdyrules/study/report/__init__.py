@@ -1,1 +1,1 @@
-"""The report: results -> comparison -> sections -> page."""
+"""The HTML report: `results` reads, `comparison` ranks, `sections` write and `page` renders."""

@@ -71,7 +71,7 @@ def _details(comparison: Comparison, dataset: str, losses: pd.DataFrame, is_firs
     if measure.rounded(own.max()) > 0:
         change = _change(measure)
         summary = f"{own.name} needs {own.idxmax()} most: a {change} of {measure.amount(own.max())}"
-    darkest = max(losses.iloc[0].quantile(0.75), 0.05)
+    darkest = max(float(losses.iloc[0].quantile(0.75)), 0.05)
     columns = [labels("Column lost", shown.index)]
     for name in losses.columns:
         shade = (shown[name] / darkest).clip(0, 1)

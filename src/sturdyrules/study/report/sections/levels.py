@@ -86,7 +86,7 @@ def _grid(comparison: Comparison, mask: str, dataset: str) -> pd.DataFrame:
 def _tables(comparison: Comparison, mask: str, dataset: str, grid: pd.DataFrame) -> Details:
     results, names = comparison.results, labels("Model", grid.index, "model")
     levels, unit = results.levels[mask], wording.unit(results.config["masks"][mask])
-    tables = []
+    tables: list[Table] = []
     for measure, key in ({ACCURACY: "accuracy"} | {results.measures[dataset]: "score"}).items():
         columns = [
             numbers(

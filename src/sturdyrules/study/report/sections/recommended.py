@@ -41,7 +41,7 @@ def build(comparison: Comparison) -> Section | None:
 def _details(comparison: Comparison, dataset: str, is_first: bool) -> Details:
     results, choice = comparison.results, comparison.choices[dataset]
     model, measure = results.refitted[dataset], results.measures[dataset]
-    scores = comparison.scores_of_choices.loc[dataset]
+    scores = comparison.scores_of_choices.loc[dataset].to_dict()
     verdict = VERSUS_BASE_RATE[comparison.versus_base_rate(dataset)]
     about = paragraph(
         f"This is {describe(comparison, choice)}.",
