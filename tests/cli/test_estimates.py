@@ -85,7 +85,7 @@ def test_a_threshold_is_saved_with_the_model(run):
 def test_evaluate_equals_scikit_learn_on_weighted_rows(run, model):
     frame = patients(400, seed=1).assign(w=np.arange(400) % 4 + 0.5, ward=np.arange(400) // 10)
     frame.loc[:9, "event"] = None
-    command = "evaluate model.json data.csv --json --weight w --group ward --threshold 0.3"
+    command = "evaluate model.json data.csv --json --weight w --group Ward --threshold 0.3"
     found = json.loads(run(command, frame))
     frame = frame.dropna()
     ill, risks = frame["event"] == "yes", model.predict_proba(frame)[:, 1]

@@ -51,7 +51,9 @@ def run(arguments: Namespace) -> None:
             scratch.write_bytes(assessment_page(model, found, heading, changes).encode())
         print(f"Wrote {arguments.output}", file=sys.stderr)
     if arguments.json:
-        print(msgspec.json.format(msgspec.json.encode(_as_json(found, shifts))).decode())
+        with output(None) as scratch:  # as UTF-8, whatever the terminal's encoding
+            encoded = msgspec.json.encode(_as_json(found, shifts))
+            scratch.write_bytes(msgspec.json.format(encoded) + b"\n")
     else:
         print(heading, "\n  ".join(changes), assessment_text(found), sep="\n\n")
 

@@ -13,7 +13,7 @@ from sturdyrules.evaluation.samples import Sample, labelled_rows, with_labels
 from sturdyrules.io.scoring import read_labelled
 from sturdyrules.io.source import counted
 from sturdyrules.models.model import Model
-from sturdyrules.tables.names import as_text
+from sturdyrules.tables.names import as_text, match
 from sturdyrules.tables.numbers import parse_numbers
 from sturdyrules.tables.tally import InputTally
 
@@ -49,9 +49,10 @@ def read_sample(model: Model, arguments: Namespace) -> tuple[Sample, InputTally,
 
 
 def _column(given: pa.Table, name: str) -> list[str]:
-    if name not in given.column_names:
+    (position,) = match([name], tuple(given.column_names))
+    if position < 0:
         raise InputError(f'there is no column "{name}". {did_you_mean(name, given.column_names)}')
-    cells = given.column(given.column_names.index(name)).to_pylist()
+    cells = given.column(position).to_pylist()
     return ["" if cell is None else as_text(cell).strip() for cell in cells]
 
 
