@@ -28,8 +28,9 @@ ENTER = """rows => rows.map(row => {
     const name = field => field.querySelector("span").firstChild.textContent.trim();
     for (const field of fields) {
         const input = field.querySelector(".value"), text = row[name(field)] ?? "";
-        input.value = text && input.options ? [...input.options].find(o => o.text == text).value : text;
-        for (const box of field.querySelectorAll("[type=checkbox]")) box.checked = !(name(field) in row);
+        input.value = [...input.options ?? []].find(option => option.text == text)?.value ?? text;
+        const absent = field.querySelector("[type=checkbox]");
+        if (absent) absent.checked = !(name(field) in row);
         input.dispatchEvent(new Event("input", {bubbles: true}));
     }
     for (const field of fields) points[name(field)] = Number(field.querySelector(".points").value);

@@ -27,7 +27,9 @@ def test_stays_within_its_budget(budget):
     model = SturdyRulesClassifier(budget).fit(*table("vehicle"))
     assert budget * 0.8 <= model.n_conditions_ <= budget
     assert model.n_points_ <= 4 * budget
-    signs = model.rules_.drop_duplicates("rule")["conditions"].str.count("[<>]")  # an interval has two
+    signs = model.rules_.drop_duplicates("rule")["conditions"].str.count(
+        "[<>]"
+    )  # an interval has two
     assert signs.sum() == model.n_conditions_
 
 

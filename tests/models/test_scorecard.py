@@ -140,7 +140,9 @@ def test_could_change_agrees_with_trying_every_value(kind):
     filled = pd.DataFrame(filled, columns=["row", *rows]).set_index("row")
     now = pd.Series(estimator.predict(rows).astype(str), rows.index)
     changed = now.reindex(filled.index) != estimator.predict(filled).astype(str)
-    assert estimator.explain(rows)["could_change"].tolist() == changed.groupby(level=0).any().tolist()
+    assert (
+        estimator.explain(rows)["could_change"].tolist() == changed.groupby(level=0).any().tolist()
+    )
 
 
 def simple(*terms, **fields):

@@ -94,7 +94,6 @@ class Missing(Record, frozen=True, tag="missing"):
         return f"{quote(self.column)} is {'missing' if self.missing else 'present'}"
 
 
-Gap = Missing
 Condition = Interval | OneOf | Blank | Special | Missing
 Body = tuple[Condition, ...]  # the "if" part of a rule: all of these hold
 

@@ -62,14 +62,20 @@ class Matcher:
             np.array([_sense(test) for test in numbers], np.int64),
             *_flatten(ranges),
         )
-        self._bodies = _starts(bodies), np.array(members, np.int64)
+        # Where each rule starts in a list of conditions, and that list.
+        self.bodies = _starts(bodies), np.array(members, np.int64)
 
     def match(self, table: Table) -> Matches:
+        true, false = self.test_conditions(table)
+        return Matches(*_combine(true, false, *self.bodies, len(table)))
+
+    def test_conditions(self, table: Table) -> tuple[Bits, Bits]:
+        """Return where each distinct condition is true, and where false, as conditions x words."""
         not_blank = _ALL_BLANK
         if self._tests_blanks and table.not_blank is not None:
             not_blank = _pack(table.not_blank[self._positions])
         special_starts, special_ranges = self._special_values
-        true, false = _test_conditions(
+        return _test_conditions(
             table.values,
             not_blank,
             self._positions,
@@ -77,7 +83,6 @@ class Matcher:
             special_ranges,
             *self._conditions,
         )
-        return Matches(*_combine(true, false, *self._bodies, len(table)))
 
     def class_counts(self, examples: Examples) -> Ints:
         """Count, for each rule and class, the rows for which the rule holds."""

@@ -34,9 +34,8 @@ def _columns(block: Block) -> list[str]:
     for entry in block.entries:
         for i, (values, points, slope) in enumerate(entry.lines):
             name, then = "" if i else entry.name, slope and f", then {slope}"
-            texts.append(
-                f"{name:{name_width}}  {values:{values_width}}  {signed(points):>{points_width}}{then}"
-            )
+            number = signed(points).rjust(points_width)
+            texts.append(f"{name:{name_width}}  {values:{values_width}}  {number}{then}")
         if entry.stand_ins:
             texts.append(f"  If {entry.name} is missing:")
             texts += (f"    {text}" for text in _columns(entry.stand_ins) + _rules(entry.stand_ins))

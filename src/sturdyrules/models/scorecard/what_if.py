@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from sturdyrules.models.scorecard.model import Scorecard
 
 MAX_TRIALS = 2000
+TIE = 1e-12  # a smaller difference in expected cost is rounding error
 # The states of a part. OFF is that of a stand-in's switch when its column has a value.
 TRUE, FALSE, UNDECIDED, OFF, WAITING = range(5)
 
@@ -38,6 +39,7 @@ class Parts(NamedTuple):
 class Points(NamedTuple):
     start: Floats  # of each class, with its offset
     sides: Ints  # classes x rules x (true, false)
+    given: Ints  # the pairs of a class and a rule that have points in `sides`
     may_lapse: Flags  # for each rule: even with no cell missing, it may add nothing
     to_double_odds: float
 
@@ -77,7 +79,9 @@ class WhatIf:
             for rule in rules
         ]
         start, scale = model.intercept + model.class_offsets, float(model.points_to_double_odds)
-        self._points = Points(start, sides, np.array(may_lapse, bool), scale)
+        self._points = Points(
+            start, sides, np.argwhere(sides.any(axis=2)).copy(), np.array(may_lapse, bool), scale
+        )
         costs = np.array(model.costs.matrix, float) if model.costs else 1 - np.eye(len(start))
         if model.costs and model.costs.reject is not None:
             costs = np.column_stack([costs, np.full(len(costs), model.costs.reject)])
@@ -133,11 +137,41 @@ def _could_change(
         for column, is_missing in enumerate(missing[row]):
             for part in range(parts.starts[column], parts.starts[column + 1]):
                 counts[parts.rules[part], WAITING if is_missing else states[row, part]] += 1
-        for rival in range(len(costs)):
-            if rival != choice and _could_win(parts, points, costs, columns, counts, choice, rival):
-                changes[row] = True
+        hopes = _best_cases(points, costs, counts, choice)
+        for rival in np.argsort(-hopes):
+            if hopes[rival] < -TIE or changes[row]:
                 break
+            changes[row] = _could_win(parts, points, costs, columns, counts, choice, rival)
     return changes
+
+
+@kernel
+def _best_cases(points: Points, costs: Floats, counts: Ints, choice: int) -> Floats:
+    """Bound each decision's saving over `choice`, from the least and most that classes can get.
+
+    This takes one pass over the points, and spares most classes a search of their own.
+    """
+    least, most = points.start.copy(), points.start.copy()
+    for label, rule in points.given:
+        outcome = _outcome(counts, points.may_lapse, rule)
+        true, false = points.sides[label, rule, 0], points.sides[label, rule, 1]
+        if outcome == WAITING:
+            lapsed = 0 if points.may_lapse[rule] else true
+            least[label] += min(true, false, lapsed)
+            most[label] += max(true, false, lapsed)
+        elif outcome in (TRUE, FALSE):
+            least[label] += true if outcome == TRUE else false
+            most[label] += true if outcome == TRUE else false
+    top = least.max()
+    low = np.exp2((least - top) / points.to_double_odds)
+    high = np.exp2(np.minimum((most - top) / points.to_double_odds, 900))  # stays finite
+    hopes = np.zeros(len(costs))
+    for rival in range(len(costs)):
+        for label in range(len(low)):
+            saving = costs[choice, label] - costs[rival, label]
+            hopes[rival] += saving * (high[label] if saving > 0 else low[label])
+    hopes[choice] = -np.inf
+    return hopes
 
 
 @kernel
@@ -158,19 +192,26 @@ def _could_win(
     # What each rule adds to each lead, by its outcome.
     effects = np.zeros((len(counts), WAITING + 1, len(labels)), np.int64)
     starts, leads = points.start[labels] - points.start[anchor], np.zeros(len(labels), np.int64)
+    sides, may_lapse, matters = points.sides, points.may_lapse, np.zeros(len(counts), np.bool_)
     for k, label in enumerate(labels):
         for rule in range(len(counts)):
-            true = points.sides[label, rule, 0] - points.sides[anchor, rule, 0]
-            false = points.sides[label, rule, 1] - points.sides[anchor, rule, 1]
-            lapsed = 0 if points.may_lapse[rule] else true
+            true = sides[label, rule, 0] - sides[anchor, rule, 0]
+            false = sides[label, rule, 1] - sides[anchor, rule, 1]
+            if not (true or false):
+                continue
+            matters[rule], lapsed = True, 0 if may_lapse[rule] else true
             best = max(true, false, lapsed) if savings[k] > 0 else min(true, false, lapsed)
             effects[rule, TRUE, k], effects[rule, FALSE, k] = true, false
             effects[rule, WAITING, k] = best
-            leads[k] += effects[rule, _outcome(counts, points.may_lapse, rule), k]
-    enough = -1e-12 if rival < choice else 1e-12  # the earlier of two equals is chosen
+            leads[k] += effects[rule, _outcome(counts, may_lapse, rule), k]
+    enough = -TIE if rival < choice else TIE  # the earlier of two equals is chosen
     if _saving(savings, starts, leads, points.to_double_odds) < enough:
         return False
 
+    parts = _of_rules(parts, matters)
+    columns = columns[parts.starts[columns] < parts.starts[columns + 1]]
+    if not len(columns):
+        return True
     hopes = np.empty((len(columns), parts.states.shape[1]))  # of the options not yet tried
     tried = np.empty(len(columns), np.int64)
     depth, arrived = 0, True
@@ -193,6 +234,13 @@ def _could_win(
         if depth < 0 or depth == len(columns):
             return arrived
     return True
+
+
+@kernel
+def _of_rules(parts: Parts, wanted: Flags) -> Parts:
+    kept = np.flatnonzero(wanted[parts.rules])
+    starts = np.searchsorted(kept, parts.starts)
+    return Parts(starts, parts.rules[kept], parts.n_options, parts.states[kept])
 
 
 @kernel
