@@ -134,7 +134,8 @@ def _describe_split(study: Config, name: str, facts: dict[str, Any], n_splits: i
     elif folds:
         how = f"The rows are cross-validated in {folds} folds{repeats}."
     else:
-        how = f"A random {share:.0%} of the rows is held out for testing{repeats}."
+        units = "groups, at least one," if together else "rows"
+        how = f"A random {share:.0%} of the {units} is held out for testing{repeats}."
     masked = ""
     if mask := settings.get("training_mask"):
         extent = ", ".join(mask["columns"]) or f"level {mask['level']:g}"
