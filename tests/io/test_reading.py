@@ -62,15 +62,6 @@ def cells(frame):
     return frame.astype(object).where(frame.notna(), None).to_dict("list")
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_same_table(saved, name):
     assert cells(read_table(saved(FORMS[name], name))) == EXPECTED

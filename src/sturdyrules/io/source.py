@@ -15,7 +15,7 @@ from sturdyrules.tables.names import as_text, match
 from sturdyrules.tables.spellings import DEFAULT_MISSING
 
 Kind = Literal["number", "category", "ignore"]
-MAX_COLUMNS = 60_000
+MAX_COLUMNS = 25_000
 CELLS_PER_BATCH = 1_000_000
 
 Record = tuple[int, Sequence[str | None]]  # a row's line, and its cells
