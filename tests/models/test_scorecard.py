@@ -183,6 +183,24 @@ def test_a_scoring_blank_that_has_become_common_is_warned_of(recwarn):
         assert set(estimator.total_points(rows.drop(columns="job"))) == {0}
 
 
+def test_importances_count_a_term_for_the_rows_that_it_decided():
+    terms = step(Interval("male", 1), 2), step(OneOf("job", ("a",)), 2, "male")
+    model = simple(*terms, training_summary={"male": ColumnSummary(0.36)})
+    importances = dict(zip(SCHEMA.names, estimator_of(model).feature_importances_, strict=True))
+    assert importances["male"] / importances["job"] == pytest.approx(0.8 / 0.6)
+
+
+@quietly
+@pytest.mark.parametrize("model", [simple(), random_scorecard(0, 3)], ids=["no terms", "terms"])
+@pytest.mark.parametrize("n_rows", [0, 3])
+def test_nothing_is_too_little(model, n_rows):
+    estimator, rows = estimator_of(model), random_rows(0, 3)[:n_rows]
+    for method in "predict", "explain", "contributions", "decision_function":
+        assert len(getattr(estimator, method)(rows)) == n_rows
+    assert "Start at" in estimator.to_html()
+    assert estimator.to_rules_table().count("\n") >= 1 + len(model.terms)
+
+
 def test_sizes():
     rules = step(Interval("age", 30, 40), 1), step(Blank("job"), 0, "male")
     model = simple(*rules, Slope("months", 0, 6, 4, 1, 0, 2, "age"))

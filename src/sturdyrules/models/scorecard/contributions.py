@@ -6,6 +6,7 @@ of its first false condition, so that a missing value contributes only where its
 what a rule tests.
 """
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -13,9 +14,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from sturdyrules.arrays import Floats, Ints
+from sturdyrules.models.conditions import Blank, Missing
 from sturdyrules.models.matching import blocks
 from sturdyrules.models.scorecard.adding import Adder
-from sturdyrules.models.scorecard.terms import ClassPoints, Slope, Term, divide
+from sturdyrules.models.scorecard.terms import ClassPoints, Rule, Slope, Term, divide
 from sturdyrules.tables.table import Table
 
 if TYPE_CHECKING:
@@ -80,7 +82,19 @@ def importances(model: "Scorecard") -> Floats:
     sums = np.zeros(len(model.schema.columns))
     for _, terms in model.by_class.values():
         for term in terms:
-            spread = sum(map(abs, term.spreads.values()))
+            spread = sum(map(abs, term.spreads.values())) * math.sqrt(_share_decided(model, term))
             for name in term.columns:
                 sums[model.schema.position_of[name]] += spread / len(term.columns)
     return sums / (sums.sum() or 1)
+
+
+def _share_decided(model: "Scorecard", term: Term) -> float:
+    """Estimate how often a term was decided in training, if columns went missing independently."""
+
+    def missing(name: str) -> float:
+        return summary.missing if (summary := model.training_summary.get(name)) else 0
+
+    tests = term.conditions if isinstance(term, Rule) else ()
+    always = {test.column for test in tests if isinstance(test, Blank | Missing)}
+    share = math.prod(1 - missing(name) for name in term.columns if name not in always)
+    return share * (1 if term.if_missing is None else missing(term.if_missing))
