@@ -19,6 +19,7 @@ from sturdyrules.io import read_training
 from sturdyrules.io.c45 import names_file
 from sturdyrules.io.source import counted
 from sturdyrules.learners.base import RuleLearner
+from sturdyrules.learners.scorecard_estimator import ScorecardEstimator
 from sturdyrules.models.costs import make_costs
 from sturdyrules.models.model import Model
 from sturdyrules.registry import LEARNERS, resolve
@@ -43,6 +44,8 @@ def run(arguments: Namespace) -> None:
                 fit_sample(learner, sample, **options)
         except InputError as error:
             raise InputError(f"{data}: {error}") from None
+        if arguments.positive is not None and isinstance(learner, ScorecardEstimator):
+            learner.rescale(arguments.positive)  # the points count for it; no probability changes
         if arguments.output:
             with output(arguments.output) as scratch:
                 learner.save(scratch)
