@@ -29,7 +29,9 @@ from sturdyrules import (
 from sturdyrules.export.pmml import to_pmml
 from sturdyrules.export.python import to_python
 from sturdyrules.export.sql import to_sql
+from sturdyrules.models.conditions import Interval
 from sturdyrules.models.costs import Costs
+from sturdyrules.models.training_summary import ColumnSummary
 from sturdyrules.tables.schema import ReadSpec
 
 ROOT = Path(__file__).parents[2]
@@ -104,6 +106,19 @@ def test_by_hand_with_decimal_commas_and_a_tie(engines, engine):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+def test_a_point_is_for_thousands_in_text_but_not_in_a_double(engines, engine):
+    summary = {"x": ColumnSummary(missing=0.0, deciles=(900.0,) * 9)}
+    model = one_rule(ReadSpec(decimal=","), training_summary=summary)
+    rule = replace(model.rules[0], conditions=(Interval("x", 1200),))
+    model = replace(model, rules=(rule,))
+    texts = pd.DataFrame({"x": ["1.234", "1.100", "1.234.567", "0.999", "1.5", "1200", "?"]})
+    expected = ["yes", "no", "yes", "no", "no", "yes", "no"]
+    assert engines.run(engine, model, texts)["prediction"].tolist() == expected
+    doubles = pd.DataFrame({"x": [901.234, 1234.567, 1.5]})
+    assert engines.run(engine, model, doubles)["prediction"].tolist() == ["no", "yes", "no"]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
 def test_odds_too_long_for_a_double_and_a_model_without_rules(engines, engine):
     rows = pd.DataFrame({"x": [1.0, 2.0, np.nan]})
     for model in one_rule(points=10**6), replace(one_rule(), rules=(), intercept=(0, 3)):
@@ -136,6 +151,20 @@ def test_a_word_among_numbers_gives_no_answer(engines, engine):
     assert result["prediction_error"].isna().tolist() == [True] + [False] * 7
     assert result["prediction"].notna().tolist() == [True] + [False] * 7
     assert result["probability_yes"].notna().tolist() == [True] + [False] * 7
+
+
+@pytest.mark.parametrize("engine", [name for name in ENGINES if name != "pypmml"])
+def test_a_percentage_without_its_sign_gives_no_answer(engines, engine):
+    summary = {"x": ColumnSummary(missing=0.0, span=(0.0, 2.0))}
+    model = one_rule(ReadSpec(("-999",), units={"x": "%"}), training_summary=summary)
+    rows = pd.DataFrame({"x": ["400%", "1.6", "61 %", "-999", None]})
+    assert engines.run(engine, model, rows)["prediction"].tolist() == ["yes"] * 2 + ["no"] * 3
+    if engine == "python":
+        with pytest.raises(ValueError, match=r"write 61\.0% or a fraction"):
+            engines.run(engine, model, pd.DataFrame({"x": [61.0]}))
+    else:
+        result = engines.run(engine, model, pd.DataFrame({"x": [0.61, 61.0]}))
+        assert result["prediction"].isna().tolist() == [False, True]
 
 
 @pytest.mark.parametrize("export", [lambda model: to_sql(model, "rows"), to_pmml, to_python])

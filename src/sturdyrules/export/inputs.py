@@ -29,8 +29,12 @@ class NumberInput:
     missing_numbers: tuple[float, ...]
     any_word_is_missing: bool  # otherwise a word that is not listed is an error
     replacements: list[tuple[str, str]]  # these make "1.234,5 kg" a plain number
+    # With a decimal comma the text 1.234 is 1234, but a double may print the same. Where an engine
+    # cannot tell them apart, it is text if it is below this, and so far below the training values.
+    thousands_below: float | None
     from_float32: dict[float, float]  # as 0.699999988079071 to 0.7, where that changes a result
     special_values: tuple[float, ...]
+    largest_fraction: float | None  # of percentages: a larger number has lost its % sign
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,8 @@ def _number_input(model: Model, column: Column, thresholds: Iterable[float]) -> 
     replacements = [(".", ""), (",", ".")] if spec.decimal == "," else []
     if unit := spec.units.get(column.name):
         replacements += [(" ", ""), (unit.lower(), "e-2" if unit == "%" else "")]
+    summary = model.training_summary.get(column.name)
+    span, deciles = (summary.span, summary.deciles) if summary else (None, ())
     return NumberInput(
         name=column.name,
         missing_words=sorted(NO_NUMBER | {text.lower() for text in spellings.given_codes}),
@@ -92,8 +98,10 @@ def _number_input(model: Model, column: Column, thresholds: Iterable[float]) -> 
         missing_numbers=spellings.missing_numbers,
         any_word_is_missing=column.name in spec.coerced,
         replacements=replacements,
+        thousands_below=max(0, min(deciles, default=0)) / 100 if spec.decimal == "," else None,
         from_float32=_from_float32(column, thresholds, [*spellings.missing_numbers, *special]),
         special_values=special,
+        largest_fraction=max(1.0, 1.5 * max(map(abs, span))) if unit == "%" and span else None,
     )
 
 

@@ -31,7 +31,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from math import floor, isinf, isnan, nan
+from math import floor, inf, isnan, nan
 from operator import add
 from typing import Any
 from unicodedata import normalize
@@ -277,6 +277,9 @@ def _number_options(column: NumberInput) -> Iterator[str]:
         yield f"changes={{{', '.join(pairs)}}}"
     if column.replacements:
         yield f"replacements={column.replacements}"
+    if column.largest_fraction is not None:
+        yield f"largest_fraction={column.largest_fraction}"
+        yield f"special_values={column.special_values}"
 
 
 def _code_options(column: CategoryInput) -> Iterator[str]:

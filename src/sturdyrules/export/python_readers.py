@@ -5,7 +5,7 @@ They must stand alone, so they import nothing from this package. All below the i
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from math import isinf, isnan, nan
+from math import inf, isnan, nan
 from typing import Any
 from unicodedata import normalize
 
@@ -19,18 +19,30 @@ class _Number:
         missing_words: Collection[str] | None,  # None: any word
         changes: Mapping[float, float] | None = None,  # missing-value codes, and float32 values
         replacements: Sequence[tuple[str, str]] = (),  # these take out a unit or a decimal comma
+        largest_fraction: float = inf,  # of percentages: a larger number has lost its % sign
+        special_values: Collection[float] = (),
     ) -> None:
         self.name, self.missing_words = name, missing_words
         self.changes, self.replacements = changes or {}, replacements
+        self.limit, self.special_values = largest_fraction, special_values
 
     def read(self, cell: Any) -> float:
+        value = cell
         if type(cell) is not float:
             if cell is None:
                 return nan
-            cell = float(cell) if type(cell) is int else self._parse(cell)
-        if isinf(cell):
+            value = float(cell) if type(cell) is int else self._parse(cell)
+        if self.changes:
+            value = self.changes.get(value, value)
+        if abs(value) >= self.limit:
+            self._check_size(cell, value)
+        return value
+
+    def _check_size(self, cell: object, value: float) -> None:
+        if abs(value) == inf:
             raise ValueError(f'column "{self.name}" holds infinity')
-        return self.changes.get(cell, cell) if self.changes else cell
+        if abs(value) > self.limit and "%" not in str(cell) and value not in self.special_values:
+            raise ValueError(f'column "{self.name}" holds percentages: write {cell}% or a fraction')
 
     def _parse(self, cell: object) -> float:
         text = digits = str(cell).strip().lower()

@@ -35,6 +35,7 @@ from sturdyrules.tables.spellings import DEFAULT_MISSING
 
 _PLAIN_NUMBER = r"(-|\+)?(\d+\.?\d*|\.\d+)"
 _SCIENTIFIC = rf"{_PLAIN_NUMBER}(e(-|\+)?\d+)?"
+_GROUPED = r"-?(?!0)\d{1,3}\.\d{3}"  # 1.234
 _DOUBLE = r"-?\d+\.\d+(e(-|\+)?\d+)?"  # as an engine turns a number into text
 
 
@@ -135,14 +136,36 @@ class Fields:
         text = digits = apply("lowercase", apply("trimBlanks", ref(column.name)))
         for old, new in column.replacements:
             digits = replaced(digits, old, new)
-        digits = apply("if", matches(text, _DOUBLE), text, digits)
-        name = self.derive(
-            f"{column.name} in digits", _if_present(column.name, digits), numeric=False
-        )
+        plain = matches(text, _DOUBLE)
+        if column.thousands_below is not None and column.thousands_below > 1:
+            grouped = self._text(
+                column.name, "if grouped", apply("if", matches(text, _GROUPED), text)
+            )
+            size = ref(self.derive(f"{column.name} if a fraction", ref(grouped)))
+            large = apply("greaterOrEqual", apply("abs", size), constant(column.thousands_below))
+            plain = apply("if", apply("isMissing", size), plain, large)
+        digits = apply("if", plain, text, digits)
+        name = self._text(column.name, "in digits", digits)
         number = ref(name)
         if column.any_word_is_missing:
             number = apply("if", matches(ref(name), _SCIENTIFIC), number)
-        return self.derive(f"{column.name} as a number", _if_present(name, number))
+        value = self.derive(f"{column.name} as a number", _if_present(name, number))
+        return self._checked(column, text, name, value)
+
+    def _checked(self, column: NumberInput, text: Element, digits: str, value: str) -> str:
+        """Refuse a percentage that has lost its sign, by putting words in the number's place."""
+        if column.largest_fraction is None:
+            return value
+        size = apply("abs", ref(value))
+        tests = [
+            apply("greaterThan", size, constant(column.largest_fraction)),
+            matches(text, _SCIENTIFIC),
+            *(compare(value, "notEqual", x) for x in column.missing_numbers),
+            *(compare(value, "notEqual", x) for x in column.special_values),
+        ]
+        checked = apply("if", apply("and", *tests), constant("a % sign is lost"), ref(digits))
+        name = self.derive(f"{column.name} checked", _if_present(value, checked), numeric=False)
+        return self.derive(f"{column.name} as a fraction", ref(name))
 
     def _key(self, column: CategoryInput) -> str:
         name = column.name

@@ -77,6 +77,10 @@ class Dialect:
             f" AND LENGTH({text}) < LENGTH(REPLACE({text}, '.', '')) + 2"
         )
 
+    def is_text(self, cell: str) -> str | None:
+        """Test whether a cell is stored as text, or return None if there is no way to."""
+        return None
+
     def number(self, cell: str) -> str:
         """Read a cell that passed `is_number`. Not by its text, which may have fewer digits."""
         return self.as_double(cell)
@@ -107,6 +111,9 @@ class SQLite(Dialect):
     def is_number(self, text: str) -> str:
         return f"CAST({text} AS NUMERIC) = {text}"  # the right side is converted only if it is one
 
+    def is_text(self, cell: str) -> str:
+        return f"TYPEOF({cell}) = 'text'"
+
 
 class Postgres(Dialect):
     sqlglot_name, greatest_function = "postgres", "GREATEST"
@@ -124,6 +131,9 @@ class Postgres(Dialect):
     def number(self, cell: str) -> str:
         return self.as_double(self.as_text(cell))  # a boolean column allows no direct cast
 
+    def is_text(self, cell: str) -> str:
+        return f"JSON_TYPEOF(TO_JSON({cell})) = 'string'"
+
 
 class DuckDB(Postgres):
     sqlglot_name = "duckdb"
@@ -131,6 +141,9 @@ class DuckDB(Postgres):
 
     def number(self, cell: str) -> str:
         return f"TRY_CAST({self.as_text(cell)} AS DOUBLE)"
+
+    def is_text(self, cell: str) -> str:
+        return f"TYPEOF({cell}) = 'VARCHAR'"
 
 
 class MySQL(Dialect):
@@ -155,6 +168,9 @@ class MySQL(Dialect):
 
     def number(self, cell: str) -> str:
         return self.as_double(f"COALESCE({cell})")  # a bare ENUM would give its position
+
+    def is_text(self, cell: str) -> str:
+        return f"CHARSET({cell}) <> 'binary'"
 
 
 class Transpiled(Dialect):

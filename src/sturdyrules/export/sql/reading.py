@@ -26,10 +26,7 @@ class Cells:
         for name, column in self.inputs.items():
             value = self._number(column) if isinstance(column, NumberInput) else self._key(column)
             self._values[name] = query.define("inputs", f"_input_{self.identifiers[name]}", value)
-            if isinstance(column, NumberInput) and not column.any_word_is_missing:
-                errors.append(
-                    (self._unreadable(column), self._sql.literal(f"{name}: not a number"))
-                )
+            errors += self._errors(column) if isinstance(column, NumberInput) else []
         self._error = query.define("scores", "prediction_error", case(errors)) if errors else None
 
     def if_readable(self, result: str) -> str:
@@ -82,19 +79,34 @@ class Cells:
     def _readings(self, column: NumberInput) -> list[tuple[str, str]]:
         """List the ways in which a cell can be a number: the test for each, and the value."""
         sql, text = self._sql, self._folded[column.name]
-        readings = [(sql.is_number(text), sql.number(self._cell(column.name)))]
+        cell = self._cell(column.name)
+        plain, number = sql.is_number(text), sql.number(cell)
+        if column.thousands_below is not None:
+            grouped = f"LENGTH({text}) > 4 AND SUBSTR({text}, ABS(LENGTH({text}) - 3), 1) = '.'"
+            size = case([(plain, f"ABS({number})")])  # in a CASE, so that a word is never cast
+            is_text = sql.is_text(cell) or f"{size} < {sql.literal(column.thousands_below)}"
+            plain = f"{plain} AND NOT ({grouped} AND {size} >= 1 AND {is_text})"
+        readings = [(plain, number)]
         if column.replacements:
             for old, new in column.replacements:
                 text = f"REPLACE({text}, {sql.literal(old)}, {sql.literal(new)})"
             readings.append((sql.is_number(text), sql.as_double(text)))
         return readings
 
-    def _unreadable(self, column: NumberInput) -> str:
-        text = self._sql.exactly(self._folded[column.name])
-        tests = [self._sql.among(text, column.missing_words, negated=True)]
-        if column.missing_numbers:
-            tests += [f"NOT ({test})" for test, _ in self._readings(column)]
-        return " AND ".join([f"{self._values[column.name]} IS NULL", *tests])
+    def _errors(self, column: NumberInput) -> list[tuple[str, str]]:
+        """List the cells that `predict` would refuse: the test for each kind, and a message."""
+        sql, text, value = self._sql, self._folded[column.name], self._values[column.name]
+        errors = {}
+        if not column.any_word_is_missing:
+            stray = sql.among(sql.exactly(text), column.missing_words, negated=True)
+            tests = [f"{value} IS NULL", stray]
+            if column.missing_numbers:
+                tests += [f"NOT ({test})" for test, _ in self._readings(column)]
+            errors["not a number"] = " AND ".join(tests)
+        if column.largest_fraction is not None:
+            too_large = f"ABS({self.measurement(column.name)}) > {column.largest_fraction}"
+            errors["a percentage without its sign"] = f"{too_large} AND {sql.is_number(text)}"
+        return [(test, sql.literal(f"{column.name}: {what}")) for what, test in errors.items()]
 
     def _key(self, column: CategoryInput) -> str:
         sql, cell = self._sql, self._cell(column.name)
