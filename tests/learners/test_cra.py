@@ -7,6 +7,7 @@ import pytest
 
 from sturdyrules import CRAClassifier, InputError, PrismClassifier
 from sturdyrules.learners.prism import clustering
+from sturdyrules.models.matching import unpack
 
 DATA = Path(__file__).parents[2] / "data"
 
@@ -85,3 +86,21 @@ def test_auto_picks_several_clusters_where_they_help():
     model = CRAClassifier("auto").fit(X, y)
     assert model.n_clusters_ > 1
     assert model.describe() == CRAClassifier(model.n_clusters_).fit(X, y).describe()
+
+
+@pytest.mark.parametrize("n_rows", [1, 64, 130])
+def test_both_strategies_agree_with_matching_every_rule(clinic, n_rows):
+    X, y = clinic
+    rows = X[:n_rows].mask(np.random.default_rng(0).random((n_rows, X.shape[1])) < 0.4)
+    ordered = CRAClassifier(n_clusters=3).fit(X, y).model_
+    holds = unpack(ordered.matcher.match(ordered.encode(rows)).holds, n_rows)
+    first = np.where(holds.any(axis=0), holds.argmax(axis=0), -1)
+    found = ordered.predict_frame(rows)
+    np.testing.assert_array_equal(found.probabilities, ordered.outcomes[first])
+
+    accuracies = np.array([[r.accuracy * (r.label == k) for k in range(3)] for r in ordered.rules])
+    sums = (holds.T @ accuracies)[first >= 0]
+    found = ordered.with_strategy("unordered").predict_frame(rows)
+    np.testing.assert_array_equal(found.matched, first >= 0)
+    expected = sums / sums.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(found.probabilities[first >= 0], expected, atol=1e-8)

@@ -1,4 +1,4 @@
-"""If-then rules that each name one class: the model that PRISM and CRA learn."""
+"""The model that PRISM and CRA learn: a list of if-then rules, each of which names a class."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -22,7 +22,7 @@ TIE = 1e-9  # sums this close are equal, and a lead this small settles it
 
 
 class Rule(IfThen, frozen=True):
-    cluster: Count = 0
+    cluster: Count = 0  # the one that it was learned in
 
     @property
     def accuracy(self) -> float:
@@ -30,7 +30,11 @@ class Rule(IfThen, frozen=True):
 
 
 class RuleList(IfThenModel, frozen=True, kw_only=True):
-    """Rules by falling accuracy, then coverage. With no match, the training shares decide."""
+    """Rules in order of falling accuracy, then coverage.
+
+    Under the "ordered" strategy the first matching rule decides. Under "unordered", the matching
+    rules' accuracies are summed by class. If none matches, the class shares in training decide.
+    """
 
     rules: tuple[Rule, ...]
     strategy: Strategy
@@ -38,15 +42,17 @@ class RuleList(IfThenModel, frozen=True, kw_only=True):
 
     def with_strategy(self, strategy: Strategy) -> Self:
         other = replace(self, strategy=strategy)
-        other.__dict__.update(self.__dict__)  # nothing that is cached depends on the strategy
+        cached = self.__dict__.keys() & {"matcher", "outcomes", "_columns"}  # slow to make again
+        other.__dict__.update({name: self.__dict__[name] for name in cached})
         return other
 
     @cached_property
     def outcomes(self) -> Floats:
-        """Class probabilities when each rule is the first match; last, when none is.
+        """The probabilities when each rule is the first match and, last, when none matches.
 
-        A rule's class gets its Laplace accuracy, and the other classes share the rest. A rule
-        merged from a small cluster can be mostly wrong; its class still leads, barely.
+        The shape is (n_rules + 1, n_classes). A rule's class gets its Laplace accuracy, and the
+        other classes share the rest. A rule from a small cluster can be mostly wrong on the whole
+        training set; its class is then given just over an even share, so that it still wins.
         """
         labels, correct, covered = self._columns
         n_classes = len(self.class_counts)
@@ -60,21 +66,22 @@ class RuleList(IfThenModel, frozen=True, kw_only=True):
         return np.array(numbers, np.int64).reshape(-1, 3).T.copy()
 
     def predict_proba(self, table: Table) -> tuple[Floats, Flags]:
-        holds = self.matcher.match(table).holds
-        first = first_match(holds, len(table))
-        probabilities = self.outcomes[first]
-        if self.strategy == "unordered":
-            labels, correct, covered = self._columns
-            _vote(holds, labels, correct / covered, covered, probabilities)
-        return probabilities, first >= 0
+        # There may be 100,000 rules, so they are matched one at a time and no match is stored.
+        true, bodies = self.matcher.test_conditions(table)[0], self.matcher.bodies
+        if self.strategy == "ordered":
+            first = _first_match(true, *bodies, len(table))
+            return self.outcomes[first], first >= 0
+        probabilities = np.tile(self.outcomes[-1], (len(table), 1))
+        labels, correct, covered = self._columns
+        return probabilities, _vote(true, *bodies, labels, correct, covered, probabilities)
 
     def reasons(self, table: Table) -> dict[str, Sequence[Any]]:
-        holds = self.matcher.match(table).holds
         if self.strategy == "ordered":
-            texts = np.array([*self._texts, ""], dtype=object)
-            found = texts[first_match(holds, len(table))].tolist()
+            true = self.matcher.test_conditions(table)[0]
+            first = _first_match(true, *self.matcher.bodies, len(table)).tolist()
+            found = [self._texts[rule] if rule >= 0 else "" for rule in first]
         else:
-            found = join_flagged(self._texts, unpack(holds, len(table)))
+            found = join_flagged(self._texts, unpack(self.matcher.match(table).holds, len(table)))
         return {"rules": [text or NO_MATCH for text in found]}
 
     @cached_property
@@ -98,7 +105,7 @@ class RuleList(IfThenModel, frozen=True, kw_only=True):
         return "\n".join(
             [
                 f"{len(self.rules)} rules for {quote(self.target.name)}. {how[self.strategy]}",
-                "An unknown value meets no condition.",
+                "A missing value meets no condition.",
                 "",
                 "rule  cluster  accuracy  coverage",
                 *(
@@ -136,33 +143,74 @@ def merge(rule_sets: Sequence[Sequence[Rule]], examples: Examples, strategy: Str
 
 
 @kernel
-def first_match(holds: Bits, n_rows: int) -> Ints:
-    """Return the first rule that holds for each row, or -1."""
-    first = np.full(n_rows, -1, np.int64)
-    settled = np.zeros(holds.shape[1], np.uint64)
-    for rule in range(len(holds)):
-        for word in range(len(settled)):
-            fresh = holds[rule, word] & ~settled[word]
-            settled[word] |= fresh
-            while fresh:
-                first[word * 64 + lowest_bit(fresh)] = rule
-                fresh &= fresh - np.uint64(1)
+def _all_rows(n_rows: int) -> Bits:
+    rows = np.full((n_rows + 63) // 64, ~np.uint64(0))
+    if n_rows % 64:
+        rows[-1] >>= np.uint64(64 - n_rows % 64)
+    return rows
+
+
+@kernel
+def _match(true: Bits, members: Ints, start: int, stop: int, among: Bits, matched: Bits) -> bool:
+    """Write which rows of `among` meet the conditions `members[start:stop]`. Tell if any does."""
+    for word in range(len(among)):
+        matched[word] = among[word]
+    for i in range(start, stop):
+        condition, left = np.uint64(members[i]), np.uint64(0)
+        for word in range(len(among)):
+            matched[word] &= true[condition, word]
+            left |= matched[word]
+        if not left:
+            return False
+    return True
+
+
+@kernel
+def _first_match(true: Bits, starts: Ints, members: Ints, n_rows: int) -> Ints:
+    """Return the first rule that holds for each row, or -1. The arrays are those of a Matcher."""
+    first, n_waiting = np.full(n_rows, -1, np.int64), n_rows
+    waiting, matched = _all_rows(n_rows), _all_rows(n_rows)
+    for rule in range(len(starts) - 1):
+        if not n_waiting:
+            break
+        if not _match(true, members, starts[rule], starts[rule + 1], waiting, matched):
+            continue
+        for word, rows in enumerate(matched):
+            waiting[word] ^= rows
+            while rows:
+                first[word * 64 + lowest_bit(rows)] = rule
+                n_waiting -= 1
+                rows &= rows - np.uint64(1)
     return first
 
 
 @kernel
-def _vote(holds: Bits, labels: Ints, accuracies: Floats, covered: Ints, shares: Floats) -> None:
-    """Overwrite the shares of each matched row with its classes' parts of the summed accuracy."""
+def _vote(
+    true: Bits,
+    starts: Ints,
+    members: Ints,
+    labels: Ints,
+    correct: Ints,
+    covered: Ints,
+    shares: Floats,
+) -> Flags:
+    """Sum the matching rules' accuracies by class, and return which rows any rule matched.
+
+    For those rows, `shares` (n_rows, n_classes) is overwritten with each class's part of the sum.
+    """
     sums: Floats = np.zeros(shares.shape)
     widest = np.zeros(shares.shape, np.int64)
+    every_row, matched = _all_rows(len(shares)), _all_rows(len(shares))
     for rule, label in enumerate(labels):
-        for word in range(holds.shape[1]):
-            rows = holds[rule, word]
+        if not _match(true, members, starts[rule], starts[rule + 1], every_row, matched):
+            continue
+        for word, rows in enumerate(matched):
             while rows:
                 row = word * 64 + lowest_bit(rows)
-                sums[row, label] += accuracies[rule]
+                sums[row, label] += correct[rule] / covered[rule]
                 widest[row, label] = max(widest[row, label], covered[rule])
                 rows &= rows - np.uint64(1)
+    any_matched = np.zeros(len(shares), np.bool_)
     for row in range(len(sums)):
         best, total = 0, sums[row, 0]
         for label in range(1, sums.shape[1]):
@@ -171,6 +219,8 @@ def _vote(holds: Bits, labels: Ints, accuracies: Floats, covered: Ints, shares: 
             if lead > TIE or (lead >= -TIE and widest[row, label] > widest[row, best]):
                 best = label
         if total > 0:
+            any_matched[row] = True
             sums[row, best] += 2 * TIE
             for label in range(sums.shape[1]):
                 shares[row, label] = sums[row, label] / (total + 2 * TIE)
+    return any_matched
