@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from sturdyrules import CPARClassifier, InputError, MCPARClassifier, load
+from sturdyrules.learners.cpar import weighted_covering
 from sturdyrules.learners.cpar.weighted_covering import MAX_WAITING, WEIGHT_STEP, gain
 from sturdyrules.models.conditions import Interval, OneOf
 from sturdyrules.models.costs import make_costs
@@ -238,3 +239,14 @@ def test_damaged_rule_is_refused(change, clinic, tmp_path):
     path.write_text(json.dumps(file))
     with pytest.raises(InputError, match="rule"):
         load(path)
+
+
+@pytest.mark.parametrize("limit", ["CACHED_WEIGHTS", "CACHED_ROWS"])
+@pytest.mark.parametrize("learner", [CPARClassifier(decay=0.9), MCPARClassifier(n_bags=2)])
+def test_the_size_of_the_prefix_cache_does_not_change_the_rules(learner, limit, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 4))
+    y = X[:, 0] + X[:, 1] + rng.normal(size=600) > 0
+    expected = learner.fit(X, y).model_.rules
+    monkeypatch.setattr(weighted_covering, limit, 0)
+    assert learner.fit(X, y).model_.rules == expected

@@ -1,4 +1,4 @@
-"""What the models whose rules each name one class have in common."""
+"""The base of `RuleList` and `RuleVote`: if-then rules, each of which names one class."""
 
 from typing import Annotated
 
@@ -14,6 +14,8 @@ NO_MATCH = "no rule matches, so the class shares in training decide"
 
 
 class IfThen(Record, frozen=True, gc=False):
+    """A rule that matched `covered` training rows, of which `correct` had the class `label`."""
+
     conditions: Body
     label: Count
     correct: Count
@@ -21,6 +23,8 @@ class IfThen(Record, frozen=True, gc=False):
 
 
 class IfThenModel(Model, frozen=True, kw_only=True):
+    """Rules, and the training rows in each class, which decide when no rule matches."""
+
     rules: tuple[IfThen, ...]
     class_counts: tuple[Count, ...]
 

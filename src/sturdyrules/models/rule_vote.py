@@ -1,4 +1,4 @@
-"""Rules of which each class's best few are heard: the model that CPAR and M-CPAR learn."""
+"""The model that CPAR and M-CPAR learn: rules of which each class's best few matches vote."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -17,10 +17,12 @@ from sturdyrules.models.model import join_flagged
 from sturdyrules.tables.table import Table
 
 Vote = Literal["accuracy", "count"]
-LEAD = 1e-9  # enough to survive rounding
+LEAD = 1e-9  # the winner's margin over the next class, enough to survive rounding
 
 
 class Voter(IfThen, frozen=True):
+    """A rule of a `RuleVote`."""
+
     bag: Count = 0  # the bootstrap sample that it was learned from
 
     def accuracy(self, n_classes: int) -> float:
@@ -36,10 +38,10 @@ def in_rank_order(rules: Sequence[Voter], n_classes: int) -> tuple[Voter, ...]:
 
 
 class RuleVote(IfThenModel, frozen=True, kw_only=True):
-    """Rules by bag, class and falling accuracy. In each bag, a class's first k matches are heard.
+    """Rules by bag, class and falling accuracy. In each bag, a class's first k matches vote.
 
-    Under the vote "accuracy", the class whose heard rules have the highest mean accuracy wins.
-    Under "count", the class with most heard rules wins, and that mean settles a tie.
+    Under the vote "accuracy", the class whose voting rules have the highest mean accuracy wins.
+    Under "count", the class with most votes wins, and that mean settles a tie.
     With no match, the training shares decide.
     """
 
@@ -63,22 +65,26 @@ class RuleVote(IfThenModel, frozen=True, kw_only=True):
         bags, labels = pairs.reshape(-1, 2).T.copy()
         return bags, labels
 
-    def _hear(self, table: Table) -> tuple[Bits, Floats, Floats]:
-        """Return which rules are heard, and by row and class their number and mean accuracy."""
-        heard = self.matcher.match(table).holds
+    def _count_votes(self, table: Table) -> tuple[Bits, Floats, Floats]:
+        """Return a bitset of the rules that vote on each row, their number and their mean accuracy.
+
+        The last two have the shape (n_rows, n_classes).
+        """
+        voting = self.matcher.match(table).holds
         votes, sums = np.zeros((2, len(self.class_counts), len(table)))
-        _keep_best(heard, *self._groups, self.accuracies, self.k, votes, sums)
-        return heard, votes.T, (sums / np.maximum(votes, 1)).T
+        _keep_best(voting, *self._groups, self.accuracies, self.k, votes, sums)
+        return voting, votes.T, (sums / np.maximum(votes, 1)).T
 
     def predict_proba(self, table: Table) -> tuple[Floats, Flags]:
-        """Average what the heard rules say, then raise the vote's winner into the lead.
+        """Average the voting rules' probabilities, and make sure that the vote's winner leads.
 
-        A rule gives its class its accuracy, and the others the rest by their training counts.
+        A rule gives its own class its accuracy. The other classes divide the rest in proportion to
+        their counts in training.
         """
-        _, votes, means = self._hear(table)
+        _, votes, means = self._count_votes(table)
         counts = np.array(self.class_counts, np.float64)
-        doubts = votes * (1 - means) / np.maximum(counts.sum() - counts, 1)
-        weights = votes * means + (doubts.sum(axis=1, keepdims=True) - doubts) * counts
+        error_rates = votes * (1 - means) / np.maximum(counts.sum() - counts, 1)
+        weights = votes * means + (error_rates.sum(axis=1, keepdims=True) - error_rates) * counts
         winners = (means + votes if self.vote == "count" else means).argmax(axis=1)
         weights[np.arange(len(table)), winners] = weights.max(axis=1) * (1 + LEAD)
         matched = np.asarray(votes.any(axis=1))
@@ -86,19 +92,19 @@ class RuleVote(IfThenModel, frozen=True, kw_only=True):
         return weights / weights.sum(axis=1, keepdims=True), matched
 
     def reasons(self, table: Table) -> dict[str, Sequence[Any]]:
-        heard, votes, means = self._hear(table)
-        used = np.flatnonzero(heard.any(axis=1))
+        voting, votes, means = self._count_votes(table)
+        used = np.flatnonzero(voting.any(axis=1))
         texts = [f"rule {i + 1}: {self._if_then(self.rules[i])}" for i in used.tolist()]
-        found = join_flagged(texts, unpack(heard[used], len(table)))
+        found = join_flagged(texts, unpack(voting[used], len(table)))
         names = [quote(label) for label in self.target.classes]
-        tallies = [
+        summaries = [
             ", ".join(
                 f"{names[label]}: {row[label]:.0f} at {mean[label]:.3f}"
                 for label in np.flatnonzero(row)
             )
             for row, mean in zip(votes, means, strict=True)
         ]
-        return {"votes": tallies, "rules": [text or NO_MATCH for text in found]}
+        return {"votes": summaries, "rules": [text or NO_MATCH for text in found]}
 
     def rules_frame(self) -> pd.DataFrame:
         rows = [
@@ -128,7 +134,7 @@ class RuleVote(IfThenModel, frozen=True, kw_only=True):
                 f"{len(self.rules)} rules for {quote(self.target.name)}. "
                 f"Take each class's first {self.k} matching rules{where}.",
                 how[self.vote],
-                "An unknown value meets no condition.",
+                "A missing value meets no condition.",
                 "",
                 "rule  bag  accuracy  coverage",
                 *(

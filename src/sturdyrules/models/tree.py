@@ -1,4 +1,4 @@
-"""A decision tree that a row may go down by several paths: the model that ProDTU learns."""
+"""The model that ProDTU learns: a decision tree that a row may go down by several paths."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -50,7 +50,7 @@ class _Layout(NamedTuple):
 class Tree(Model, frozen=True, kw_only=True):
     """Nodes level by level, so that each split's children follow those of the split before.
 
-    A row goes down each branch with the probability that its value lies there. An unknown value,
+    A row goes down each branch with the probability that its value lies there. A missing value,
     or a category with no branch, goes by the training shares. The leaves' class shares are mixed.
     An exact x in a column of `margins` is read as a Gaussian over x ± the margin.
     """
@@ -135,7 +135,9 @@ class Tree(Model, frozen=True, kw_only=True):
             for child in self.children(at):
                 test = self.tests[child]
                 assert test is not None
-                paths.append(paths[at] | {test.column: _both(paths[at].get(test.column), test)})
+                paths.append(
+                    paths[at] | {test.column: _intersect(paths[at].get(test.column), test)}
+                )
         return paths
 
     @cached_property
@@ -187,6 +189,11 @@ class Tree(Model, frozen=True, kw_only=True):
         return np.array([node.shares or none for node in self.nodes])
 
     def _descend(self, table: Table, n_listed: int) -> tuple[Floats, Flags, Ints, Floats]:
+        """Send rows down the tree.
+
+        Returns their probabilities, whether any test had a value to go by, and the `n_listed`
+        leaves that get most of each row, with their parts of it.
+        """
         spread_of, masses = bin_masses(with_margins(table, self.margins), self._binning)
         probabilities = np.zeros((len(table), len(self.target.classes)))
         informed = np.zeros(len(table), np.bool_)
@@ -214,7 +221,7 @@ class Tree(Model, frozen=True, kw_only=True):
     def reasons(self, table: Table) -> dict[str, Sequence[Any]]:
         _, _, leaves, weights = self._descend(table, LISTED + 1)
 
-        def told(leaves: list[int], weights: list[float]) -> str:
+        def describe(leaves: list[int], weights: list[float]) -> str:
             if not weights[1]:
                 return self._texts[leaves[0]]
             pairs = zip(leaves[:LISTED], weights, strict=False)
@@ -222,7 +229,7 @@ class Tree(Model, frozen=True, kw_only=True):
             rest = [f"{1 - sum(weights[:LISTED]):.1%} other rules"] if weights[LISTED] else []
             return "; ".join(parts + rest)
 
-        return {"rules": list(map(told, leaves.tolist(), weights.tolist()))}
+        return {"rules": list(map(describe, leaves.tolist(), weights.tolist()))}
 
     @cached_property
     def _texts(self) -> dict[int, str]:
@@ -251,7 +258,7 @@ class Tree(Model, frozen=True, kw_only=True):
         lines = [
             f"A tree of {len(self.leaves)} rules for {quote(self.target.name)}. "
             "A leaf shows its training weight and class shares.",
-            "An uncertain value takes each branch by its probability, and an unknown one by the",
+            "An uncertain value takes each branch by its probability, and a missing one by the",
             "branches' training weights. Mix the class shares of the leaves reached.",
         ]
         if self.margins:
@@ -269,7 +276,8 @@ class Tree(Model, frozen=True, kw_only=True):
         return "\n".join(lines)
 
 
-def _both(earlier: Condition | None, test: Condition) -> Condition:
+def _intersect(earlier: Condition | None, test: Condition) -> Condition:
+    """Combine a test with an earlier one on the same column."""
     if not (isinstance(earlier, Interval) and isinstance(test, Interval)):
         return test
     lows = [low for low in (earlier.low, test.low) if low is not None]
@@ -289,7 +297,7 @@ def _descend(
     leaves: Ints,
     weights: Floats,
 ) -> None:
-    """Fill in each row's probabilities, whether any value steered it, and its heaviest leaves."""
+    """Fill in the last four arrays, which are the results of `Tree._descend`."""
     waiting, carried = np.zeros(len(outcomes), np.int64), np.zeros(len(outcomes))
     for row in range(len(probabilities)):
         waiting[0], carried[0], n_waiting = 0, 1.0, 1

@@ -1,4 +1,4 @@
-"""CPAR (Yin and Han 2003), and M-CPAR (Gambhir and Gondaliya), which bags and counts votes."""
+"""CPAR (Yin and Han 2003) and M-CPAR (Gambhir and Gondaliya) as scikit-learn classifiers."""
 
 import math
 from typing import Any, Literal, get_args
@@ -23,6 +23,8 @@ THRESHOLD_BINS = 64  # with no discretizer, the edges of this many quantiles are
 
 
 class _WeightedCovering(RuleLearner):
+    """The fitting that CPAR and M-CPAR share. They differ in their bags, vote and defaults."""
+
     algorithm: Algorithm
     k: int
     min_gain: float
@@ -83,10 +85,10 @@ class CPARClassifier(_WeightedCovering):
     ----------
     algorithm : "foil" removes the rows that a rule covers; "prm" lowers their weight instead;
         "cpar" also follows every literal that is nearly as good as the best.
-    k : how many matching rules of each class are heard.
+    k : how many matching rules of each class may vote.
     min_gain : a rule stops growing when no literal gains this much.
-    min_gain_per_row : nor this much for each row in the class (or outside it, if those are fewer),
-        so that a large table does not give ever more rules. 0 is the method as published.
+    min_gain_per_row : raises `min_gain` to this much for each row in the class (or outside it, if
+        those are fewer), so that a large table does not give ever more rules. 0 is as published.
     decay : what the weight of a covered row is multiplied by.
     stop_weight : a class is done when this part of its weight is left.
     discretizer : None tests numbers against thresholds. With "stddev", "quantile" or "mdl",
@@ -192,6 +194,7 @@ def _subsample(
 
 
 def _rescored(rules: list[Voter], examples: Examples) -> list[Voter]:
+    """Count each rule's rows again, on all of the examples."""
     counts = Matcher(examples.schema, [rule.conditions for rule in rules]).class_counts(examples)
     return [
         replace(rule, correct=found[rule.label], covered=sum(found))

@@ -1,4 +1,4 @@
-"""Between a binned table and the compiled search: cells become items, and literals conditions."""
+"""Runs CPAR's compiled search on a binned table, and turns what it finds into rules."""
 
 from functools import cache, partial
 

@@ -21,6 +21,7 @@ WEIGHT_STEP = 2.0**-24  # weights are multiples of this, so sums are exact in an
 MAX_LENGTH = 32  # literals in a rule
 MAX_WAITING = 16  # branches that are set aside while a rule is finished
 CACHED_WEIGHTS = 2**20  # the prefix cache holds about this many histogram entries
+CACHED_ROWS = 2**22  # and this many row numbers, or twice as many as the table has cells
 
 POSITIVE, NEGATIVE = 0, 1
 LITERAL, FIRST_CHILD, NEXT_SIBLING, DECAYS_SEEN = range(4)  # the columns of `PrefixCache.nodes`
@@ -65,12 +66,13 @@ class PrefixCache(NamedTuple):
         n_rows, n_columns = items.by_row.shape
         n_items = len(items.column_of) + n_columns  # each column has one more, for missing values
         n_nodes = max(CACHED_WEIGHTS // (2 * n_items), 64) + MAX_LENGTH
+        cached_rows = max(CACHED_ROWS, 2 * n_rows * n_columns)
         return cls(
             np.empty((n_nodes, 4), np.int64),
             np.empty((n_nodes, 2, 2), np.int64),
             np.empty((n_nodes, 2)),
             np.empty((n_nodes, 2, n_items)),
-            np.empty(n_rows * (2 * n_columns + 64 + MAX_LENGTH), np.int32),
+            np.empty(cached_rows + MAX_LENGTH * n_rows, np.int32),
         )
 
 

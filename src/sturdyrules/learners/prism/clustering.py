@@ -1,4 +1,4 @@
-"""Divisive clustering of binned rows under the Nominal Population Metric."""
+"""CRA's divisive clustering of binned rows, under the Nominal Population Metric."""
 
 import heapq
 from typing import Literal
@@ -19,8 +19,9 @@ SWEEPS = 8
 def divide(codes: Codes, n_clusters: int, metric: Metric) -> tuple[Ints, Ints]:
     """Split the widest cluster at its two most different rows, again and again.
 
-    Returns each row's cluster and the cluster that each was split from, which `cut` turns into
-    the clustering for any smaller k. There are fewer clusters if the rows run out of differences.
+    `codes` has the shape (n_columns, n_rows). Returns each row's cluster, and each cluster's
+    parent, from which `cut` gives the clustering for any smaller k. There are fewer than
+    `n_clusters` if the rows in every cluster are all alike.
     """
     shares, weights = metric_terms(codes, metric)
     clusters = np.zeros(codes.shape[1], np.int64)
@@ -47,7 +48,7 @@ def divide(codes: Codes, n_clusters: int, metric: Metric) -> tuple[Ints, Ints]:
 
 
 def cut(clusters: Ints, parents: Ints, k: int) -> Ints:
-    """Undo the splits after the k-th cluster."""
+    """Return each row's cluster as it was when there were only k clusters."""
     ancestors = np.arange(len(parents))
     for cluster in range(k, len(parents)):
         ancestors[cluster] = ancestors[parents[cluster]]
@@ -58,7 +59,7 @@ def metric_terms(codes: Codes, metric: Metric) -> tuple[Singles, Singles]:
     """Return the share of rows that have each cell's value, and three weights for each column.
 
     Under every metric, two different values with shares p and q differ by a - b(p + q) - cpq.
-    So no table of value pairs is needed, however many categories there are. An unknown cell
+    So no table of value pairs is needed, however many categories there are. A missing cell
     counts as one more value.
     """
     n_rows = codes.shape[1]

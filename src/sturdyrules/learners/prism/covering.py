@@ -1,4 +1,9 @@
-"""PRISM (Cendrowska 1987): cover each class with rules that make no mistake, one at a time."""
+"""PRISM's rule search (Cendrowska 1987): cover each class with rules that make no mistake.
+
+An *item* is one value of one column, numbered in column order, then value order. A *histogram*
+counts, for each item, the rows that have it. Each count is a pair packed into one integer: all rows
+in the low half, and the rows of the class being learned in the high half.
+"""
 
 import numpy as np
 
@@ -13,11 +18,9 @@ from sturdyrules.tables.table import Table
 MAX_ROWS = 1_000_000
 MAX_CATEGORIES = 5000  # in one column
 
-# An "item" is one value of one column, numbered in column order, then value order. A tally keeps
-# two counts in one integer, rows in the low half and rows of the wanted class in the high half.
 POSITIVE = 1 << 32
 ROWS = POSITIVE - 1
-KEPT_TALLIES = 1 << 22
+CACHED_COUNTS = 1 << 22  # the most entries in all cached histograms together
 
 
 def check_size(table: Table) -> None:
@@ -49,7 +52,7 @@ def prism_rules(binning: Binning, codes: Codes, labels: Ints, cluster: int = 0) 
     """Learn rules from binned rows. Their counts refer to the rows still uncovered at the time."""
     offsets = np.cumsum([0, *binning.sizes], dtype=np.int32)
     n_items = int(offsets[-1])
-    # Unknown cells all go to one spare item, which is never chosen.
+    # Missing cells all go to one spare item, which is never chosen.
     items = np.where(codes < 0, np.int32(n_items), codes + offsets[:-1, None]).T.copy()
     column_of = np.repeat(np.arange(len(codes)), binning.sizes)
     rules = np.empty((len(items), 3), np.int64)  # every rule accounts for at least one row
@@ -63,8 +66,8 @@ def prism_rules(binning: Binning, codes: Codes, labels: Ints, cluster: int = 0) 
     }
     tests = [conditions[item] for item in chosen]
     return [
-        Rule(tuple(tests[start:end]), label, tally >> 32, tally & ROWS, cluster)
-        for start, (end, label, tally) in zip(ends, rules.tolist(), strict=False)
+        Rule(tuple(tests[start:end]), label, count >> 32, count & ROWS, cluster)
+        for start, (end, label, count) in zip(ends, rules.tolist(), strict=False)
     ]
 
 
@@ -72,52 +75,56 @@ def prism_rules(binning: Binning, codes: Codes, labels: Ints, cluster: int = 0) 
 def _cover(
     items: Codes, labels: Ints, n_classes: int, column_of: Ints, rules: Ints, members: Codes
 ) -> int:
-    """Write the rules' items end to end, and each rule's end, class and tally. Count the rules."""
+    """Learn rules from `items`, of shape (n_rows, n_columns), and return how many there are.
+
+    Their items are written end to end in `members`. Each row of `rules` gets where a rule's items
+    end, its class, and the count of the rows that it covers.
+    """
     n_rows, n_items = len(items), len(column_of)
     starts, rows_with = _index(items, n_items)
     rows = np.empty(n_rows, np.int32)
-    worth = np.empty(n_rows, np.int64)  # what a row adds to a tally; 0 once it is covered
+    increment = np.empty(n_rows, np.int64)  # what a row adds to a count; 0 once it is covered
     used = np.zeros(items.shape[1], np.bool_)
-    # The dearest tallies are kept up to date rather than counted for each rule: in slot 0 those
-    # of all uncovered rows, and in later slots those within an item that has opened a rule.
-    kept = np.empty((2 + min(n_items, KEPT_TALLIES // (n_items + 1)), n_items + 1), np.int64)
-    spare = len(kept) - 1
+    # The costliest histograms are updated as rows are covered, and not counted again for each rule.
+    # Slot 0 is for all uncovered rows, and the others for those with some rule's first item.
+    cached = np.empty((2 + min(n_items, CACHED_COUNTS // (n_items + 1)), n_items + 1), np.int64)
+    spare = len(cached) - 1
     n_rules = n_members = 0
     for label in range(n_classes):
         for row in range(n_rows):
             rows[row] = row
-            worth[row] = 1 + POSITIVE * (labels[row] == label)
+            increment[row] = 1 + POSITIVE * (labels[row] == label)
         slot_of, n_slots = np.zeros(n_items + 1, np.int64), 1
-        _count(kept[0], items, rows, worth)
-        item = _best(kept[0], column_of, used)
+        _fill_histogram(cached[0], items, rows, increment)
+        item = _best_item(cached[0], column_of, used)
         while item >= 0:
-            tally, size, opening = kept[0, item], 0, True
+            count, size, at_first_item = cached[0, item], 0, True
             for row in rows_with[starts[item] : starts[item + 1]]:
                 rows[size] = row
-                size += worth[row] != 0
+                size += increment[row] != 0
             while True:
                 members[n_members] = item
                 n_members += 1
                 used[column_of[item]] = True
-                if tally >> 32 == tally & ROWS:
+                if count >> 32 == count & ROWS:
                     break
-                slot = slot_of[item] if opening else 0
+                slot = slot_of[item] if at_first_item else 0
                 if not slot:
                     slot = spare
-                    if opening and n_slots < spare:
+                    if at_first_item and n_slots < spare:
                         slot_of[item] = slot = n_slots
                         n_slots += 1
-                    _count(kept[slot], items, rows[:size], worth)
-                item, opening = _best(kept[slot], column_of, used), False
+                    _fill_histogram(cached[slot], items, rows[:size], increment)
+                item, at_first_item = _best_item(cached[slot], column_of, used), False
                 if item < 0:
                     break
-                tally = kept[slot, item]
+                count = cached[slot, item]
                 size = _keep(rows[:size], items[:, column_of[item]], item)
-            rules[n_rules, 0], rules[n_rules, 1], rules[n_rules, 2] = n_members, label, tally
+            rules[n_rules, 0], rules[n_rules, 1], rules[n_rules, 2] = n_members, label, count
             n_rules += 1
-            _retire(rows[:size], items, worth, kept, slot_of)
+            _remove_covered(rows[:size], items, increment, cached, slot_of)
             used[:] = False
-            item = _best(kept[0], column_of, used)
+            item = _best_item(cached[0], column_of, used)
     return n_rules
 
 
@@ -138,12 +145,12 @@ def _index(items: Codes, n_items: int) -> tuple[Ints, Codes]:
 
 
 @kernel
-def _count(tallies: Ints, items: Codes, rows: Codes, worth: Ints) -> None:
-    tallies[:] = 0
+def _fill_histogram(histogram: Ints, items: Codes, rows: Codes, increment: Ints) -> None:
+    histogram[:] = 0
     for row in rows.view(np.uint32):  # unsigned indices spare the test for negative ones
-        amount = worth[row]
+        amount = increment[row]
         for column in range(items.shape[1]):
-            tallies[np.uint32(items[row, column])] += amount
+            histogram[np.uint32(items[row, column])] += amount
 
 
 @kernel
@@ -157,23 +164,25 @@ def _keep(rows: Codes, column: Codes, item: int) -> int:
 
 
 @kernel
-def _retire(rows: Codes, items: Codes, worth: Ints, kept: Ints, slot_of: Ints) -> None:
-    """Take covered rows out of every tally that is kept."""
+def _remove_covered(
+    rows: Codes, items: Codes, increment: Ints, cached: Ints, slot_of: Ints
+) -> None:
+    """Take covered rows out of every cached histogram."""
     for row in rows:
         for item in items[row]:
-            kept[0, item] -= worth[row]
+            cached[0, item] -= increment[row]
             if slot_of[item]:
                 for other in items[row]:
-                    kept[slot_of[item], other] -= worth[row]
-        worth[row] = 0
+                    cached[slot_of[item], other] -= increment[row]
+        increment[row] = 0
 
 
 @kernel
-def _best(tallies: Ints, column_of: Ints, used: Flags) -> int:
-    """Return the item of highest p/t, then highest p, then earliest; -1 if none has p > 0."""
+def _best_item(histogram: Ints, column_of: Ints, used: Flags) -> int:
+    """Return the most accurate item, or -1. A tie goes to more correct rows, then to the first."""
     best, best_p, best_t = -1, 0, 1
     for item in range(len(column_of)):
-        p, t = tallies[item] >> 32, tallies[item] & ROWS
+        p, t = histogram[item] >> 32, histogram[item] & ROWS
         lead = p * best_t - best_p * t
         if (lead > 0 or (lead == 0 and p > best_p)) and not used[column_of[item]]:
             best, best_p, best_t = item, p, t

@@ -26,7 +26,7 @@ class CRAClassifier(RuleLearner):
     Parameters
     ----------
     n_clusters : k, or "auto" to choose among 1, 3, ..., 15 on a quarter of the training rows,
-        held out and with 0 to 4 attributes hidden in each, always fewer than half.
+        held out and with 0 to 4 columns masked in each, always fewer than half.
         The k used is in `n_clusters_`.
     metric : "distribution" or "pairs", the two Nominal Population Metrics, or "overlap".
     strategy, discretizer, n_bins : see `PrismClassifier`.
@@ -74,6 +74,7 @@ class CRAClassifier(RuleLearner):
         return model
 
     def _models(self, examples: Examples, ks: Sequence[int]) -> Iterator[RuleList]:
+        """Yield a model for each k. One hierarchy of clusters serves them all."""
         binning = learn_binning(examples, self.discretizer, self.n_bins)
         codes = binning.codes(examples)
         hierarchy = divide(codes, max(ks), self.metric)
@@ -82,6 +83,7 @@ class CRAClassifier(RuleLearner):
             yield merge(rules, examples, self.strategy)
 
     def _choose_k(self, examples: Examples) -> int:
+        """Take the k that gets most held-out rows right, over several levels of masking."""
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         held = hold_out(examples.labels, 0.25, rng)
         if not held.any():
@@ -90,9 +92,9 @@ class CRAClassifier(RuleLearner):
         rows = examples.take(np.tile(np.flatnonzero(held), copies))
         shape = rows.values.shape
         levels = [missing for missing in range(5) if 2 * missing < shape[0]]
-        views = [rows.hide(hide_per_row(shape, missing, rng)) for missing in levels]
+        masked = [rows.hide(hide_per_row(shape, missing, rng)) for missing in levels]
         right = [
-            sum(np.count_nonzero(model.predict(view).choices == view.labels) for view in views)
+            sum(np.count_nonzero(model.predict(copy).choices == copy.labels) for copy in masked)
             for model in self._models(examples.take(np.flatnonzero(~held)), CANDIDATES)
         ]
         return CANDIDATES[right.index(max(right))]

@@ -1,4 +1,4 @@
-"""The PRISM estimator."""
+"""PRISM (Cendrowska 1987) as a scikit-learn classifier."""
 
 from typing import get_args
 

@@ -1,4 +1,4 @@
-"""ProDTU (Andhariya et al.): a decision tree for values that are known only roughly."""
+"""ProDTU (Andhariya et al.), a tree for uncertain values, as a scikit-learn classifier."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -31,7 +31,8 @@ class ProDTUClassifier(RuleLearner):
     Parameters
     ----------
     errors : {column: margin}. An exact x in that column is read as the cell [x+-margin].
-    w : GEN. Gives each other column of numbers the margin w / 2 times its range in training.
+    w : gives each other column of numbers a margin of w / 2 times its range in training, which
+        is the paper's GEN step.
         "auto" chooses by cross-validation on the training rows. The w used is in `w_`.
     confidence : C4.5's pruning setting; lower prunes more, and None not at all.
     min_leaf : the weight that at least two branches of a split must get.
@@ -125,14 +126,14 @@ class ProDTUClassifier(RuleLearner):
                 examples.take(np.flatnonzero(f)) for f in (fold_of != fold, fold_of == fold)
             )
             for i, w in enumerate(WIDTHS):
-                misses = self._tree(train, w).predict(held).probabilities
-                misses[range(len(held)), held.labels] -= 1
-                losses[i] += np.square(misses).sum()
+                errors = self._tree(train, w).predict(held).probabilities
+                errors[range(len(held)), held.labels] -= 1
+                losses[i] += np.square(errors).sum()
         return WIDTHS[losses.argmin()]
 
 
 def gen_margins(examples: Examples, w: float) -> dict[str, float]:
-    """GEN: half of w times the range of each column of numbers, to three digits."""
+    """Return w / 2 times the range of each column of numbers, to three digits (the GEN step)."""
     margins = {}
     for column, values in zip(examples.schema.columns, examples.values, strict=True):
         if w and column.numeric:
