@@ -119,9 +119,14 @@ def test_a_mistake_is_named_with_its_row(row, message, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("a,b\n1,2\n", 'no column "conditions"'), ("conditions,class\n", "no r")]
+    ("text", "message"),
+    [
+        ("a,b\n1,2\n", 'no column "conditions"'),
+        ("conditions,class\n", "lists no rules"),
+        ("conditions,If Mising\nmale = 1,age\n", 'Did you mean "if_missing"'),
+    ],
 )
-def test_a_table_without_rules_is_refused(text, message, tmp_path):
+def test_a_table_of_the_wrong_shape_is_refused(text, message, tmp_path):
     (tmp_path / "rules.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_rules(tmp_path / "rules.csv", SCHEMA, TARGET)

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -78,7 +80,10 @@ def _read_file(path: FilePath) -> pd.DataFrame:
 
 
 def _parse(name: str, frame: pd.DataFrame, schema: Schema, target: Target) -> GivenRules:
-    frame = frame.rename(columns=lambda column: fold(str(column)))
+    frame = frame.rename(columns=lambda column: re.sub(r"[\s-]+", "_", fold(str(column))))
+    for wanted in set(READ) - set(frame):  # a misspelled heading must not pass for an absent one
+        if close := get_close_matches(wanted, frame.columns, cutoff=0.8):
+            raise InputError(f'{name} has a column "{close[0]}". Did you mean "{wanted}"?')
     if "conditions" not in frame:
         raise InputError(f'{name} has no column "conditions"; start from `export --format rules`')
     cells = frame.loc[:, ~frame.columns.duplicated()].reindex(columns=list(READ)).astype(object)

@@ -80,8 +80,9 @@ class Layout:
         self._classes = [quote(label) for label in model.target.classes]
         self.two_classes = len(self._classes) == 2
         self.title = f"Scorecard for {quote(model.target.name)}"
+        self.scored_class = self._classes[model.points_for]  # if there are two
         if self.two_classes:
-            self.title += f" = {self._classes[model.points_for]}"
+            self.title += f" = {self.scored_class}"
         self.sections = [self._section(label) for label in model.by_class]
 
     def _section(self, label: int) -> Section:
