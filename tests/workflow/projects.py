@@ -73,7 +73,16 @@ class Project:
         return cls(folder)
 
     def copy(self, folder):
-        return Project(shutil.copytree(self.folder, folder))
+        """Copy the project. The source, which is most of it, is shared until it is edited."""
+        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("src"))
+        (folder / "src").symlink_to((self.folder / "src").resolve())
+        return Project(folder)
+
+    def own_source(self):
+        if (source := self.folder / "src").is_symlink():
+            shared = source.resolve()
+            source.unlink()
+            shutil.copytree(shared, source)
 
     def clear(self):
         for name in ("results", ".snakemake"):
@@ -84,6 +93,8 @@ class Project:
         (self.folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
     def write(self, name, text):
+        if name.startswith("src/"):
+            self.own_source()
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)

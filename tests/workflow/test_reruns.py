@@ -48,6 +48,7 @@ def dry_run_and_think_again(project):
 
 
 def touch_everything(project):
+    project.own_source()
     for path in [project.folder / "flowers.csv", *project.folder.glob("src/**/*.py")]:
         path.touch()
 
@@ -90,7 +91,7 @@ CHANGES = {
     "an emptied file": (lambda project: project.write(SCORES, ""), Counter(evaluate=1) + END),
     "a deleted figure": (delete_a_figure, {"report": 1}),
     "figure code": (edit("study/report/drawing"), {"report": 1}),
-    "export code": (edit("export/sql"), {}),
+    "unused code": (edit("cli/parser"), {}),
 }
 
 

@@ -122,7 +122,8 @@ rule count:
     assert fresh.read("inner/metrics.csv") == first_run.read()
     fresh.append("raw.csv", "5.0,3.1,1.4,0.2,Iris-setosa\n" * 9)
     fresh.run(*command)
-    assert fresh.metrics()["n_test"].min() > first_run.metrics()["n_test"].max()
+    scores = pd.read_csv(fresh.folder / "inner/metrics.csv")
+    assert scores["n_test"].min() > first_run.metrics()["n_test"].max()
 
 
 def test_the_final_model_reads_gaps_as_the_study_did(fresh, capsys):

@@ -90,8 +90,8 @@ rule summarize:
         f"{LOGS}/summarize.log",
     localrule: True
     params:
-        config=lambda _: study.given,
+        lambda _: settings.model_dump(),
         failures=lambda _: plan.failures,
     run:
-        run_stage("summarize", wildcards, input, output, params, log)
+        run_stage("summarize", wildcards, input, output, params, log, config=study.given)
         study.discard_final_models()

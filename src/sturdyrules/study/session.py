@@ -98,7 +98,7 @@ class Study:
     @cached_property
     def _fingerprint(self) -> str:
         data = [self.source_checksums({"dataset": name}) for name in self.plan.config.datasets]
-        return digest([self.given, self.plan.study_settings(), data])
+        return digest([self.plan.study_settings(), data])
 
     def inner_run(self, cores: int) -> dict[str, Any]:
         """Say how `run_slice` is to run the workflow again."""
