@@ -6,8 +6,7 @@ max-jobs-per-timespan: 100000/1s
 logger: sturdyrules # a progress bar
 quiet: [rules, host]
 
-# Fingerprints decide what is out of date (see docs/workflow.md), so metadata is not needed.
+# Fingerprints decide what is out of date (see docs/workflow.md). They work through this trigger.
 rerun-triggers: mtime
-drop-metadata: true
 rerun-incomplete: true
 nolock: true # the study holds its own lock, which does not outlive a killed run

@@ -18,6 +18,5 @@ slurm-init-seconds-before-status-checks: 65
 force-use-threads: true
 scheduler: greedy
 rerun-triggers: mtime
-drop-metadata: true
 rerun-incomplete: true
 nolock: true

@@ -167,6 +167,11 @@ def test_groups_left_out_in_turn_times_fixed_tests_training_masks_and_sweeps(fre
     assert pd.read_feather(fresh.folder / "results/fixed/seed0/train.arrow").isna().any(axis=None)
     assert jobs(fresh.run(METRICS)) == {}
 
+    before = fresh.read()
+    fresh.write("results/sites/seed0.1/prism-2/scores.jsonl", "")
+    assert jobs(fresh.run(METRICS))["evaluate"] == 1
+    assert fresh.read() == before
+
     fresh.write("sites.csv", sites.replace("site 2", "site 1").to_csv(index=False))
     fresh.write("later.csv", flowers[::10].to_csv(index=False))
     assert test_rows() == {"sites": [50, 100], "days": [30], "fixed": [15]}
@@ -177,5 +182,5 @@ def test_snakemakes_lint_finds_nothing(finished):
 
 
 def test_snakemakes_own_report_can_be_made(finished):
-    finished.run("--report", "provenance.html")
-    assert b"Pool the clusters" in finished.read("provenance.html")
+    assert "Missing metadata" not in finished.run("--report", "provenance.html")
+    assert b"seed{seed}/k{k}/model.json" in finished.read("provenance.html")

@@ -34,10 +34,10 @@ class Fingerprints:
         self._rules, self._folder, self._signal = rules, folder, signal
         self._deciding = deciding  # False in a process that Snakemake started for one job
         self._checksums: dict[tuple[Any, ...], str] = {}
-        self._signalled = False
+        self._renewed = not deciding and Path(signal).exists()
         self._jobs: list[tuple[str, Wildcards]] = []  # all that Snakemake has asked about
         if not Path(signal).exists():
-            self._write_signal()
+            self.renew_signal()
 
     def rerun_if_changed(self, rule: str) -> Callable[[Wildcards], Any]:
         """Return an input function that makes a rule's job run unless its outputs are valid."""
@@ -48,13 +48,19 @@ class Fingerprints:
                 return ancient(self._signal)
             outputs = [Path(name) for name in self._files(rule, "output", wildcards)]
             if times := [output.stat().st_mtime for output in outputs if output.exists()]:
-                if not self._signalled:
-                    self._write_signal()
+                self.renew_signal()
                 if min(times) > Path(self._signal).stat().st_mtime:
                     raise SystemExit(f"error: {outputs[0]} is dated in the future; delete it")
             return self._signal
 
         return signal
+
+    def renew_signal(self) -> None:
+        """Make the signal newer than every existing output, once in a run."""
+        if not self._renewed:
+            Path(self._signal).parent.mkdir(parents=True, exist_ok=True)
+            write_text(self._signal, uuid4().hex)  # Snakemake ignores a new file with old content
+            self._renewed = True
 
     def is_valid(self, rule: str, wildcards: Wildcards) -> bool:
         fingerprint, written = self._read(rule, wildcards)
@@ -136,12 +142,6 @@ class Fingerprints:
         except OSError:
             return "absent"
         return self._checksums[key]
-
-    def _write_signal(self) -> None:
-        # New content each time, or Snakemake would see by its own checksum that nothing changed.
-        Path(self._signal).parent.mkdir(parents=True, exist_ok=True)
-        write_text(self._signal, uuid4().hex)
-        self._signalled = True
 
 
 @cache

@@ -10,6 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 from snakemake.logging import logger
+from snakemake.settings.enums import RerunTrigger
 
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.files import SCRATCH_PREFIX
@@ -70,6 +71,8 @@ class Study:
         for dataset in self.plan.config.datasets:
             splits = self.plan.config.splits_for(dataset)
             if splits is None:
+                # Snakemake reads the signal's date before it meets the jobs after a checkpoint.
+                self.fingerprints.renew_signal()
                 (listing,) = self._checkpoints.name_splits.get(dataset=dataset).output
                 splits = json.loads(Path(listing).read_bytes())
             files += [f"{self.plan.results}/{dataset}/seed{split}/{name}" for split in splits]
@@ -85,12 +88,12 @@ class Study:
 
     @cached_property
     def _is_finished(self) -> bool:
-        asked, running = self._workflow.dag_settings, self._workflow.execution_settings
+        asked = self._workflow.dag_settings
         return bool(
             self._workflow.is_main_process
             and self.fingerprints.study_is_valid(self._fingerprint)
-            and running  # and not drawing the graph, say
-            and not running.keep_metadata  # by which Snakemake would see that the inputs changed
+            and self._workflow.execution_settings  # and not drawing the graph, say
+            and RerunTrigger.INPUT not in asked.rerun_triggers  # which would see the inputs go
             and not (asked.forceall or asked.forcetargets or asked.forcerun)
             and not any(self.sources_from_rules({"dataset": d}) for d in self.plan.config.datasets)
         )
