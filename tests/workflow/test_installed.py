@@ -1,14 +1,18 @@
 """The workflow outside the checkout. `pytest -m install` does it with real installs."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import yaml
+from packaging.requirements import Requirement
+from packaging.version import Version
 from projects import ROOT
 
 TINY = {"datasets": {"iris": None}, "methods": ["sturdy", "cra"], "k": [3], "seeds": [0]}
@@ -20,6 +24,7 @@ def run(*command, cwd=None):
         command, cwd=cwd, env=os.environ | {"PATH": path}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def try_init_and_study(programs, folder):
@@ -52,3 +57,16 @@ def test_an_install_carries_the_workflow_and_the_data(tmp_path, python, source):
         (package,) = tmp_path.glob("*.whl")
     run(programs / "pip", "install", package)
     try_init_and_study(programs, tmp_path / "project")
+
+
+@pytest.mark.install
+@pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
+def test_the_lowest_declared_versions_install_together_and_pass_the_tests(tmp_path):
+    run(ROOT / "scripts/install_lowest.sh", tmp_path / "env")
+    listing = run(shutil.which("uv"), "pip", "list", "--format=json", "--python", tmp_path / "env")
+    installed = {each["name"].lower(): Version(each["version"]) for each in json.loads(listing)}
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    for needed in map(Requirement, declared):
+        (floor,) = (Version(each.version) for each in needed.specifier if each.operator == ">=")
+        assert installed[needed.name] == floor, needed
+    run(tmp_path / "env/bin/pytest", cwd=ROOT)

@@ -183,4 +183,4 @@ def test_snakemakes_lint_finds_nothing(finished):
 
 def test_snakemakes_own_report_can_be_made(finished):
     assert "Missing metadata" not in finished.run("--report", "provenance.html")
-    assert b"seed{seed}/k{k}/model.json" in finished.read("provenance.html")
+    assert b'"merge": {"input"' in finished.read("provenance.html")
