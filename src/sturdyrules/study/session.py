@@ -23,6 +23,8 @@ from sturdyrules.study.imports import digest
 from sturdyrules.study.plan import Plan
 from sturdyrules.study.workers import StageError, Workers, collect_garbage_seldom
 
+SUBMIT_HOST_CORES = 2
+
 
 class Study:
     """`workflow`, `rules` and `checkpoints` are the Snakefile's objects of those names."""
@@ -42,8 +44,13 @@ class Study:
         except (InputError, OSError) as error:
             raise SystemExit(f"error: {error}") from None
         self._results = Path(self.plan.results)
-        self._workers = Workers(lambda: workflow.cores if workflow.is_main_process else 1)
+        self._workers = Workers(self._cores)
         self._findings: list[str] = []
+
+    def _cores(self) -> int:
+        if not self._workflow.is_main_process:
+            return 1
+        return SUBMIT_HOST_CORES if self._workflow.non_local_exec else self._workflow.cores
 
     # Inputs and params that depend on more than the config
 
@@ -215,7 +222,7 @@ class Study:
             left_out = [
                 {"dataset": d, "method": m, "error": absent[d, m]} for d, m in sorted(absent)
             ]
-            done = nested.run_nested(self.given, self._workflow.cores, [], left_out)
+            done = nested.run_nested(self.given, self._cores(), [], left_out)
             if done.returncode:
                 logger.error(f"The report on the other methods failed too:\n{done.stderr}")
 
