@@ -16,6 +16,7 @@ from sturdyrules.errors import InputError
 from sturdyrules.files import atomic
 
 DELAY = 1.5  # seconds of work before progress is shown
+CLEAR_LINE = "\r\x1b[K"  # takes a progress line away; it is drawn again below
 
 
 @contextmanager
@@ -50,7 +51,8 @@ def announce_compiling() -> Iterator[None]:
         def on_start(self, _: event.Event) -> None:
             if not self.announced:
                 self.announced = True
-                tqdm.write("Compiling for this machine. Later runs will skip this.", sys.stderr)
+                message = "Compiling for this machine. Later runs will skip this."
+                print(CLEAR_LINE * sys.stderr.isatty() + message, file=sys.stderr, flush=True)
 
         def on_end(self, _: event.Event) -> None:
             pass
