@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from sturdyrules import CPARClassifier, InputError, MCPARClassifier, load
 from sturdyrules.learners.cpar import weighted_covering
-from sturdyrules.learners.cpar.weighted_covering import MAX_WAITING, WEIGHT_STEP, gain
+from sturdyrules.learners.cpar.weighted_covering import MAX_WAITING, ONE_ROW, gain
 from sturdyrules.models.conditions import Interval, OneOf
 from sturdyrules.models.costs import make_costs
 from sturdyrules.models.rule_vote import RuleVote, Voter
@@ -83,7 +83,7 @@ def naive_covering(X, ours, similarity, decay, stop_weight):
             rows = rows & tests[best]
         if rows.all():
             return
-        weights[rows & ours] = np.floor(weights[rows & ours] * decay / WEIGHT_STEP) * WEIGHT_STEP
+        weights[rows & ours] = np.floor(weights[rows & ours] * decay * ONE_ROW) / ONE_ROW
         yield rows
 
 

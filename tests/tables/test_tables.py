@@ -8,6 +8,7 @@ from sturdyrules import InputError
 from sturdyrules.evaluation import splits
 from sturdyrules.tables import binning, frames
 from sturdyrules.tables.names import match
+from sturdyrules.tables.table import Column, Schema, Table
 
 DATA = Path(__file__).parents[2] / "data"
 
@@ -85,3 +86,13 @@ def test_hold_out_and_folds_keep_the_class_shares():
     counts = pd.crosstab(labels, splits.folds(labels, 10, rng))
     assert ((counts.max(axis=1) - counts.min(axis=1)) <= 1).all()
     assert (counts.sum() == 10).all()
+
+
+@pytest.mark.parametrize("n_cuts", [0, 1, 2, 7, 255])
+def test_bins_are_those_of_searchsorted(n_cuts):
+    values = np.random.default_rng(0).integers(-2, n_cuts + 2, 2500) / 1.0
+    values[::7] = np.nan
+    schema, cuts = Schema((Column("x"),)), tuple(map(float, range(n_cuts)))
+    (codes,) = binning.Binning(schema, (cuts,)).codes(Table(schema, values[None]))
+    expected = np.where(np.isnan(values), -1, np.searchsorted(cuts, values, side="right"))
+    np.testing.assert_array_equal(codes, expected)

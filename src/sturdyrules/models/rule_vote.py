@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -32,9 +33,12 @@ class Voter(IfThen, frozen=True):
 
 def in_rank_order(rules: Sequence[Voter], n_classes: int) -> tuple[Voter, ...]:
     """Sort rules by bag, class and falling accuracy. Ties keep their order."""
-    accuracies = np.array([rule.accuracy(n_classes) for rule in rules])
-    groups = np.array([rule.bag * n_classes + rule.label for rule in rules])
-    return tuple(rules[i] for i in np.lexsort((-accuracies, groups)).tolist())
+    bags, labels, correct, covered = (
+        np.fromiter(map(attrgetter(name), rules), np.int64, len(rules))
+        for name in ("bag", "label", "correct", "covered")
+    )
+    order = np.lexsort((-(correct + 1) / (covered + n_classes), bags * n_classes + labels))
+    return tuple(map(rules.__getitem__, order.tolist()))
 
 
 class RuleVote(IfThenModel, frozen=True, kw_only=True):

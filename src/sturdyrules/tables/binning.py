@@ -7,6 +7,7 @@ import numpy as np
 
 from sturdyrules.arrays import Codes, Floats, Ints
 from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.kernels import kernel
 from sturdyrules.tables.table import Examples, Record, Schema, Table
 
 Discretizer = Literal["stddev", "quantile", "mdl"]
@@ -29,11 +30,29 @@ class Binning(Record, frozen=True):
         codes = np.empty(table.values.shape, np.int32)
         for position, values in enumerate(table.values):
             if self.schema.columns[position].numeric:
-                codes[position] = np.searchsorted(self.cuts[position], values, side="right")
-                codes[position, np.isnan(values)] = -1
+                _find_bins(values, np.array(self.cuts[position], np.float64), codes[position])
             else:
                 codes[position] = np.fmax(values, -1)
         return codes
+
+
+@kernel
+def _find_bins(values: Floats, cuts: Floats, bins: Codes) -> None:
+    """Count the cuts at or below each value, or give -1 for NaN.
+
+    A block of values is bisected in step, without branches. That is several times faster than
+    `numpy.searchsorted`, whose branches cannot be predicted.
+    """
+    for start in range(0, len(values), 1024):
+        block, low = values[start : start + 1024], bins[start : start + 1024]
+        low[:], size = 0, len(cuts) + 1
+        while size > 1:
+            half = size // 2
+            for i in range(len(block)):
+                low[i] += half * (cuts[np.uint64(low[i] + half - 1)] <= block[i])
+            size -= half
+        for i in range(len(block)):
+            low[i] = -1 if np.isnan(block[i]) else low[i]
 
 
 def learn_binning(examples: Examples, discretizer: Discretizer, n_bins: int = 5) -> Binning:

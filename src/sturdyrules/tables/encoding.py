@@ -119,15 +119,18 @@ def _encode_columns(
 ) -> Table:
     values = np.empty((len(schema.columns), len(frame)))
     not_blank = np.zeros(values.shape, bool)
+    # Going through all the columns costs a third as much, for each, as picking one out.
+    series = [cells for _, cells in frame.items()] if frame.shape[1] < 2 * len(sources) else None
     for position, (column, source) in enumerate(zip(schema.columns, sources, strict=True)):
         if source is None:
             values[position], not_blank[position] = np.nan, True
             continue
+        cells = series[source] if series else frame.iloc[:, source]
         if column.numeric:
-            values[position] = _numbers(frame.iloc[:, source], column, schema, tally)
+            values[position] = _numbers(cells, column, schema, tally)
             blank = np.isnan(values[position])
         else:
-            codes = _categories(frame.iloc[:, source], column, schema, tally)
+            codes = _categories(cells, column, schema, tally)
             values[position] = np.where(codes < 0, np.nan, codes)
             blank, not_blank[position] = codes == BLANK, codes == UNSEEN
         tally.blank[column.name] += int(np.count_nonzero(blank))

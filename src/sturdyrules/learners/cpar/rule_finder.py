@@ -1,11 +1,14 @@
 """Runs CPAR's compiled search on a binned table, and turns what it finds into rules."""
 
+from collections.abc import Iterator
 from functools import cache, partial
+from itertools import accumulate, repeat
 
 import numpy as np
 
 from sturdyrules.arrays import Codes, Ints
 from sturdyrules.learners.cpar.weighted_covering import (
+    ONE_ROW,
     ItemTable,
     PrefixCache,
     Search,
@@ -27,10 +30,12 @@ class RuleFinder:
 
     def __init__(self, binning: Binning, codes: Codes, *, thresholds: bool) -> None:
         offsets = np.cumsum([0, *binning.sizes], dtype=np.int64)
-        by_column = codes + offsets[:-1, None].astype(np.int32)
         # Each column's missing cells go to a spare item of its own, which no literal includes.
-        spare = offsets[-1] + np.arange(len(codes))
-        np.copyto(by_column, spare[:, None], where=codes < 0)
+        by_column = np.empty(
+            codes.shape, np.uint16 if offsets[-1] + len(codes) < 2**16 else np.uint32
+        )
+        for j, column in enumerate(codes):
+            by_column[j] = np.where(column < 0, int(offsets[-1]) + j, column + int(offsets[j]))
         ordered = np.array([thresholds and column.numeric for column in binning.schema.columns])
         self._items = ItemTable(
             by_row=by_column.T.copy(),
@@ -46,24 +51,31 @@ class RuleFinder:
     def rules(self, labels: Ints, counts: Ints, search: Search, bag: int = 0) -> list[Voter]:
         """Learn each class against the rest. Row i stands for `counts[i]` rows, perhaps none."""
         drawn = np.flatnonzero(counts).astype(np.int32)
-        weights, drawn_labels = counts.astype(np.float64), labels[drawn]
-        histogram = np.zeros(self._cache.histograms.shape[-1])
-        total = add_rows(self._items.by_row, drawn, weights, histogram)
-        rules = []
-        for label, size in enumerate(np.bincount(labels, weights).tolist()):
+        weights, drawn_labels = counts * ONE_ROW, labels[drawn]
+        histogram = np.zeros(self._cache.histograms.shape[-1], np.int64)
+        total = add_rows(self._items.by_row, drawn, weights, histogram) / ONE_ROW
+        rules: list[Voter] = []
+        for label, size in enumerate(np.bincount(labels, counts).tolist()):
             if not size:
                 continue
             ours = drawn_labels == label
             min_gain = max(search.min_gain, search.min_gain_per_row * min(size, total - size))
             settings = search._replace(min_gain=min_gain)
+            positives, negatives = drawn.compress(ours), drawn.compress(~ours)
             found = cover(
-                self._items, drawn[ours], drawn[~ours], weights, histogram, settings, self._cache
+                self._items, positives, negatives, weights, histogram, settings, self._cache
             )
-            rules += [
-                Voter(tuple(map(self._condition, r[3 : 3 + r[0]])), label, r[1], r[2], bag)
-                for r in _without_repeats(found).tolist()
-            ]
+            rules += self._voters(_without_repeats(found), label, bag)
         return rules
+
+    def _voters(self, found: Ints, label: int, bag: int) -> Iterator[Voter]:
+        """Make the rules from the search's array. There are many, so no loop is in Python."""
+        lengths, correct, covered = found[:, :3].T.tolist()
+        literals = found[:, 3:]
+        conditions = tuple(map(self._condition, literals[literals > 0].tolist()))
+        ends = list(accumulate(lengths))
+        bodies = map(conditions.__getitem__, map(slice, [0, *ends], ends))
+        return map(Voter, bodies, repeat(label), correct, covered, repeat(bag))
 
 
 def _without_repeats(rules: Ints) -> Ints:

@@ -9,7 +9,7 @@ the weight of the rows that have it.
 """
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +17,13 @@ from numpy.typing import NDArray
 from sturdyrules.arrays import Codes, Flags, Floats, Ints
 from sturdyrules.kernels import kernel
 
-WEIGHT_STEP = 2.0**-24  # weights are multiples of this, so sums are exact in any order
+ONE_ROW = 2**24  # weights are integers in this scale, so sums are exact in any order
 MAX_LENGTH = 32  # literals in a rule
 MAX_WAITING = 16  # branches that are set aside while a rule is finished
 CACHED_WEIGHTS = 2**20  # the prefix cache holds about this many histogram entries
 CACHED_ROWS = 2**22  # and this many row numbers, or twice as many as the table has cells
+
+Items = NDArray[np.unsignedinteger[Any]]  # in 16 bits where they fit, which is faster
 
 POSITIVE, NEGATIVE = 0, 1
 LITERAL, FIRST_CHILD, NEXT_SIBLING, DECAYS_SEEN = range(4)  # the columns of `PrefixCache.nodes`
@@ -40,8 +42,8 @@ class Search(NamedTuple):
 class ItemTable(NamedTuple):
     """The item in each cell of a table."""
 
-    by_row: Codes  # (n_rows, n_columns)
-    by_column: Codes  # the same, transposed
+    by_row: Items  # (n_rows, n_columns)
+    by_column: Items  # the same, transposed
     offsets: Ints  # each column's first item; one more entry ends the last column
     column_of: Ints  # (n_items,)
     ordered: Flags  # for each column, whether its literals are thresholds rather than single items
@@ -56,8 +58,8 @@ class PrefixCache(NamedTuple):
 
     nodes: Ints  # (n_nodes, 4)
     spans: Ints  # (n_nodes, 2, 2): where its positive and its negative rows start and stop
-    totals: Floats  # (n_nodes, 2): their weight
-    histograms: Floats  # (n_nodes, 2, n_items)
+    totals: Ints  # (n_nodes, 2): their weight
+    histograms: Ints  # (n_nodes, 2, n_items)
     rows: Codes
 
     @classmethod
@@ -70,8 +72,8 @@ class PrefixCache(NamedTuple):
         return cls(
             np.empty((n_nodes, 4), np.int64),
             np.empty((n_nodes, 2, 2), np.int64),
-            np.empty((n_nodes, 2)),
-            np.empty((n_nodes, 2, n_items)),
+            np.empty((n_nodes, 2), np.int64),
+            np.empty((n_nodes, 2, n_items), np.int64),
             np.empty(cached_rows + MAX_LENGTH * n_rows, np.int32),
         )
 
@@ -99,8 +101,8 @@ def cover(
     items: ItemTable,
     positives: Codes,
     negatives: Codes,
-    counts: Floats,
-    whole_histogram: Floats,
+    counts: Ints,
+    whole_histogram: Ints,
     search: Search,
     cache: PrefixCache,
 ) -> Ints:
@@ -112,14 +114,15 @@ def cover(
     by_row, by_column, offsets, column_of, ordered, candidates = items
     candidate_columns, thresholds = column_of[candidates >> 32], ordered.any()
     nodes, spans, totals, histograms, rows = cache
-    weights, losses = counts.copy(), np.empty(len(counts))
-    lost_histogram = np.empty(len(whole_histogram))
+    weights, losses = counts.copy(), np.empty_like(counts)
+    lost_histogram = np.empty_like(whole_histogram)
     _start(cache, by_row, positives, negatives, counts, whole_histogram)
     n_nodes, enough = 1, totals[0, POSITIVE] * search.stop_weight
 
     # A log of the latest losses of weight, from which a cached histogram is brought up to date.
     # Entry 0 is loss number `n_forgotten`.
-    log_rows, log_losses = np.empty(8 * len(positives), np.int32), np.empty(8 * len(positives))
+    log_rows = np.empty(8 * len(positives), np.int32)
+    log_losses = np.empty(len(log_rows), np.int64)
     n_logged = n_forgotten = 0
     scratch = np.empty(max(len(by_row), len(log_rows)), np.int32)
 
@@ -127,7 +130,7 @@ def cover(
     literals = np.zeros(MAX_LENGTH + 1, np.int64)  # the last entry: how many are already chosen
     path = np.zeros(MAX_LENGTH + 1, np.int64)  # the node of each prefix of the rule
     bounds = np.empty(2 * len(column_of), np.float32)
-    cumulative = np.empty((2, 2 * len(column_of)))
+    cumulative = np.empty((2, 2 * len(column_of)), np.int64)
     waiting, n_waiting = np.zeros((MAX_WAITING, len(literals)), np.int64), 0
     rules, n_rules = np.zeros((64, MAX_LENGTH + 3), np.int64), 0
 
@@ -143,7 +146,7 @@ def cover(
         node = length = 0
         while totals[node, POSITIVE] > 0 and totals[node, NEGATIVE] > 0 and length < MAX_LENGTH:
             if length >= literals[-1]:
-                p, n = totals[node, POSITIVE], totals[node, NEGATIVE]
+                p, n = totals[node, POSITIVE] / ONE_ROW, totals[node, NEGATIVE] / ONE_ROW
                 kept = histograms[node]
                 if thresholds:
                     kept = cumulative
@@ -194,10 +197,10 @@ def cover(
         covered = rows[spans[node, POSITIVE, 0] : spans[node, POSITIVE, 1]]
         if n_logged + len(covered) > len(log_rows):
             n_forgotten, n_logged = n_forgotten + n_logged, 0
-        correct = 0.0
+        correct = 0
         for row in covered.view(np.uint32):
             correct += counts[row]
-            loss = weights[row] - np.floor(weights[row] * search.decay / WEIGHT_STEP) * WEIGHT_STEP
+            loss = weights[row] - int(weights[row] * search.decay)
             weights[row] -= loss
             log_rows[n_logged], log_losses[n_logged], losses[row] = row, loss, loss
             n_logged += 1
@@ -215,23 +218,24 @@ def cover(
             for rule in range(n_rules):
                 _copy(full[rule], rules[rule])
         rules[n_rules, 0] = _merge(literals, length, column_of, rules[n_rules, 3:])
-        rules[n_rules, 1], rules[n_rules, 2] = correct, correct + totals[node, NEGATIVE]
+        rules[n_rules, 1] = correct // ONE_ROW
+        rules[n_rules, 2] = (correct + totals[node, NEGATIVE]) // ONE_ROW
         n_rules += 1
     return rules[:n_rules]
 
 
 @kernel
-def _accumulate(histograms: Floats, offsets: Ints, ordered: Flags, kept: Floats) -> None:
+def _accumulate(histograms: Ints, offsets: Ints, ordered: Flags, kept: Ints) -> None:
     """Turn the weights of items into those of literals, in the order of `list_literals`."""
     at = np.uint64(0)
     for column in range(len(ordered)):
         start, stop = offsets[column], offsets[column + 1]
         for downward in range(2 if ordered[column] else 1):
-            p = n = 0.0
+            p = n = 0
             for step in range(stop - start):
                 item = np.uint64(stop - 1 - step if downward else start + step)
                 if not ordered[column]:
-                    p = n = 0.0
+                    p = n = 0
                 p, n = p + histograms[POSITIVE, item], n + histograms[NEGATIVE, item]
                 # A threshold that adds no positive weight is no better than the one before it.
                 kept[POSITIVE, at], kept[NEGATIVE, at] = p * (histograms[POSITIVE, item] > 0), n
@@ -242,7 +246,7 @@ def _accumulate(histograms: Floats, offsets: Ints, ordered: Flags, kept: Floats)
 def _best_literals(
     p: float,
     n: float,
-    kept: Floats,
+    kept: Ints,
     candidates: Ints,
     columns: Ints,
     search: Search,
@@ -252,8 +256,8 @@ def _best_literals(
 ) -> int:
     """Write each column's best literal and its gain, or 0 if that is far behind the best column's.
 
-    Of the rule's positive and negative weight p and n, candidate i keeps `kept[:, i]`. Returns the
-    best column, or -1 if no literal gains enough.
+    Of the rule's positive and negative weight p and n, in rows, candidate i keeps
+    `kept[:, i] / ONE_ROW`. Returns the best column, or -1 if no literal gains enough.
     """
     # Logarithms are slow, so first bound every gain from above, in a loop that compiles to vector
     # instructions: ln x <= 2 (r - 1/r), where r is the fourth root of x >= 1.
@@ -264,7 +268,7 @@ def _best_literals(
             np.float32(kept[POSITIVE, i] + kept[NEGATIVE, i]),
         )
         root = np.sqrt(np.sqrt(scale * p_kept / all_kept))
-        bound = (p_kept + p_kept) * (root - one / root + slack)
+        bound = p_kept * np.float32(2 / ONE_ROW) * (root - one / root + slack)
         bounds[i] = bound if bound > 0 else np.float32(0)
     as_integers = bounds.view(np.int32)  # these are in the same order, and quicker to compare
     highest = np.int64(0)
@@ -275,11 +279,13 @@ def _best_literals(
         return -1
 
     best, margin = -1, min(search.similarity, 1.0)
-    least = max(search.min_gain, margin * gain(p, n, kept[POSITIVE, top], kept[NEGATIVE, top]))
+    found = gain(p, n, kept[POSITIVE, top] / ONE_ROW, kept[NEGATIVE, top] / ONE_ROW)
+    least = max(search.min_gain, margin * found)
     gains[:] = 0
     for i in range(len(candidates)):
         if bounds[i] >= least:
-            found, column = gain(p, n, kept[POSITIVE, i], kept[NEGATIVE, i]), columns[i]
+            found = gain(p, n, kept[POSITIVE, i] / ONE_ROW, kept[NEGATIVE, i] / ONE_ROW)
+            column = columns[i]
             if found >= least and found > gains[column]:
                 if best < 0 or found > gains[best]:
                     best, least = column, max(least, margin * found)
@@ -290,11 +296,11 @@ def _best_literals(
 @kernel
 def _start(
     cache: PrefixCache,
-    by_row: Codes,
+    by_row: Items,
     positives: Codes,
     negatives: Codes,
-    weights: Floats,
-    whole_histogram: Floats,
+    weights: Ints,
+    whole_histogram: Ints,
 ) -> None:
     """Make node 0, the rule that covers every row."""
     nodes, spans, totals, histograms, rows = cache
@@ -318,9 +324,9 @@ def _add_node(
     parent: int,
     node: int,
     literal: int,
-    column: Codes,
-    by_row: Codes,
-    weights: Floats,
+    column: Items,
+    by_row: Items,
+    weights: Ints,
     dropped: Codes,
 ) -> None:
     """Make the next node of the cache, with those of its parent's rows that meet a literal."""
@@ -346,15 +352,15 @@ def _add_node(
 
 @kernel
 def _replay(
-    by_row: Codes,
-    by_column: Codes,
+    by_row: Items,
+    by_column: Items,
     column_of: Ints,
     literals: Ints,
     rows: Codes,
-    losses: Floats,
+    losses: Ints,
     entries: Codes,
-    histogram: Floats,
-) -> float:
+    histogram: Ints,
+) -> int:
     """Subtract from a histogram the losses of the rows that meet the literals. Return their sum."""
     size = len(rows)
     for entry in range(size):
@@ -368,17 +374,17 @@ def _replay(
             item = by_column[column, np.uint32(rows[np.uint32(entry)])]
             n_kept += int(np.uint32(item - first) < width)
         size = n_kept
-    total = 0.0
+    total = 0
     for i in range(size):
         row, loss = np.uint32(rows[np.uint32(entries[i])]), losses[np.uint32(entries[i])]
         total += loss
         for j in range(by_row.shape[1]):
-            histogram[np.uint32(by_row[row, j])] -= loss
+            histogram[by_row[row, j]] -= loss
     return total
 
 
 @kernel
-def _partition(column: Codes, literal: int, rows: Codes, kept: Codes, dropped: Codes) -> int:
+def _partition(column: Items, literal: int, rows: Codes, kept: Codes, dropped: Codes) -> int:
     """Divide rows by whether they meet a literal, and count those that do."""
     first = literal >> 32
     width = np.uint32((literal & 0xFFFFFFFF) - first)
@@ -390,21 +396,21 @@ def _partition(column: Codes, literal: int, rows: Codes, kept: Codes, dropped: C
 
 
 @kernel
-def add_rows(by_row: Codes, rows: Codes, weights: Floats, histogram: Floats) -> float:
+def add_rows(by_row: Items, rows: Codes, weights: Ints, histogram: Ints) -> int:
     """Add the weights of some rows to a histogram, and return their sum."""
-    total = 0.0
+    total = 0
     for i in range(len(rows)):
         row = np.uint32(rows[i])  # unsigned indices spare the test for negative ones
         weight = weights[row]
         total += weight
         for column in range(by_row.shape[1]):
-            histogram[np.uint32(by_row[row, column])] += weight
+            histogram[by_row[row, column]] += weight
     return total
 
 
 @kernel
-def _weight(rows: Codes, weights: Floats) -> float:
-    total = 0.0
+def _weight(rows: Codes, weights: Ints) -> int:
+    total = 0
     for i in range(len(rows)):
         total += weights[np.uint32(rows[i])]
     return total
