@@ -39,7 +39,7 @@ def to_rules_table(model: Model) -> str:
         raise InputError("only a sturdy model has a table of rules to edit")
     frame = model.rules_frame()
     frame["class"] = frame["class"].map(as_text)
-    rows = [list(frame), *frame.to_numpy(object, na_value=None).tolist()]
+    rows: list[list[Any]] = [list(frame), *frame.to_numpy(object).tolist()]
     for name, codes in model.special_values.items():
         if not codes:
             continue
@@ -145,6 +145,8 @@ def _checked(terms: Any, schema: Schema, target: Target) -> GivenRules:
 
 
 def _written(cell: Any) -> Any:
+    if pd.isna(cell):
+        return None
     return int(cell) if isinstance(cell, float) and cell.is_integer() else inert(cell)
 
 
