@@ -1,1 +1,1 @@
-"""Speed and memory, beside the peers that are installed. Run `make benchmark`."""
+"""The measurements behind the figures in the manual. Run `make benchmark`."""

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.subjects import SUBJECTS
-from benchmarks.tables import SHAPES
-from benchmarks.timing import run
+from benchmarks.speed.subjects import SUBJECTS
+from benchmarks.speed.tables import SHAPES
+from benchmarks.speed.timing import run
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("--subjects", nargs="+", default=SUBJECTS, choices=SUBJECTS)
     parser.add_argument("--tables", nargs="+", default=["mushroom", "vehicle", *SHAPES])
     parser.add_argument("--rows", nargs="+", type=int, default=[1000, 100_000, 1_000_000])

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks import peers
+from benchmarks.speed import peers
 from sturdyrules import load, read_table
 from sturdyrules.registry import LEARNERS, resolve
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.subjects import SUBJECTS
-from benchmarks.tables import make_table
+from benchmarks.speed.subjects import SUBJECTS
+from benchmarks.speed.tables import make_table
 
 
 def best_time(step: Callable[[], object]) -> float:
