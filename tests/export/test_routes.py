@@ -86,8 +86,6 @@ def test_all_routes_agree(method, form, engines, tmp_path, monkeypatch):
     X, labels = generate(rng)
     typed = as_typed(X, rng, "," if form == "decimal comma" else ".")
     stored = as_stored(X)
-    if form != "parquet":  # a database widens a float32, which only a model trained on them undoes
-        stored["dose"] = X["dose"].astype(float)
     train = save(typed.assign(y=labels), stored, form, "train")
     new = save(typed, stored, form, "new")
 

@@ -1,6 +1,7 @@
 """How the estimators read their input: the same value in any form, and warnings where in doubt."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -77,9 +78,16 @@ def test_a_float32_is_the_number_that_it_prints_as(dtype):
     X = pd.DataFrame({"x": pd.array([0.7, 1e-5, 123456.7, None], dtype)})
     expected = [[0.7, 1e-5, 123456.7, np.nan]]
     wide, narrow = (frames.infer_schema(X.astype(kind)) for kind in (float, dtype))
-    for given, schema in [(X, wide), (X, narrow), (X.astype(float), narrow)]:
+    for given, schema in product([X, X.astype(float), X.astype(object)], [wide, narrow]):
         np.testing.assert_array_equal(frames.encode(given, schema).values, expected)
         assert frames.encode(given[:1], schema).values[0, 0] == 0.7
+
+
+def test_a_double_that_people_could_type_is_kept_though_a_float32_equals_it():
+    X = pd.DataFrame({"x": [70000.125, 0.69999999, 2.0**24]})
+    schema = frames.infer_schema(X)
+    assert frames.encode(X, schema).values.tolist() == [X["x"].tolist()]
+    assert frames.encode(X[:1], schema).values[0, 0] == 70000.125
 
 
 def test_codes_types_and_the_decimal_mark_apply_to_any_frame(read):

@@ -13,8 +13,9 @@ import numpy as np
 from sturdyrules.models.conditions import Interval, OneOf
 from sturdyrules.models.model import Model
 from sturdyrules.models.scorecard import Scorecard
+from sturdyrules.tables.float32 import shortest_decimals
 from sturdyrules.tables.names import fold
-from sturdyrules.tables.numbers import NO_NUMBER, shortest_decimals
+from sturdyrules.tables.numbers import NO_NUMBER
 from sturdyrules.tables.schema import Column
 from sturdyrules.tables.spellings import BLANK, UNSEEN, Spellings
 
@@ -115,12 +116,11 @@ def _from_float32(
     marks = np.array(sorted({*thresholds, *codes}))
     with np.errstate(over="ignore"):
         widened = marks.astype(np.float32).astype(np.float64)
-    meant = shortest_decimals(widened)
+    meant = shortest_decimals(widened, column.float32)
     matters = ((widened >= marks) != (meant >= marks)) | (
         np.isin(meant, codes) & (meant != widened)
     )
-    pairs = zip(widened[matters].tolist(), meant[matters].tolist(), strict=True)
-    return {x: y for x, y in pairs if column.float32 or float(f"{x:.9g}") != x}
+    return dict(zip(widened[matters].tolist(), meant[matters].tolist(), strict=True))
 
 
 def _category_input(model: Model, column: Column) -> CategoryInput:

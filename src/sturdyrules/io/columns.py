@@ -16,7 +16,8 @@ from sturdyrules.io.cells import Texts, find_decimal, is_text, plain_numbers
 from sturdyrules.io.dates import are_dates
 from sturdyrules.io.source import Options, Rows, Source, counted, shown
 from sturdyrules.tables.bands import MAX_BANDS, band_order
-from sturdyrules.tables.numbers import Numbers, parse_numbers, shortest_decimals
+from sturdyrules.tables.float32 import shortest_decimals
+from sturdyrules.tables.numbers import Numbers, parse_numbers
 from sturdyrules.tables.schema import ReadSpec
 from sturdyrules.tables.spellings import code_numbers
 from sturdyrules.tables.uncertain import is_uncertain

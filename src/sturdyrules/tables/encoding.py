@@ -14,13 +14,9 @@ from pandas.api.types import infer_dtype
 from sturdyrules.arrays import Floats
 from sturdyrules.errors import InputError
 from sturdyrules.tables.alignment import align
+from sturdyrules.tables.float32 import is_float32, rounded_float32, shortest_decimals
 from sturdyrules.tables.names import as_text
-from sturdyrules.tables.numbers import (
-    is_rounded_float32,
-    parse_numbers,
-    shortest_decimals,
-    unit_key,
-)
+from sturdyrules.tables.numbers import parse_numbers, unit_key
 from sturdyrules.tables.schema import Column, ReadSpec, Schema
 from sturdyrules.tables.spellings import BLANK, UNSEEN, Spellings, value_of
 from sturdyrules.tables.table import Table
@@ -61,13 +57,9 @@ def factorize(cells: "pd.Series[Any]") -> tuple[Any, list[str]]:
         codes, distinct = cells.map(as_text, na_action="ignore").factorize()  # True hashes as 1
     else:
         codes, distinct = cells.factorize()
-    if is_float32(distinct.dtype):
-        return codes, list(map(as_text, shortest_decimals(distinct.to_numpy(np.float64)).tolist()))
+    if distinct.dtype.kind == "f":
+        distinct = shortest_decimals(distinct.to_numpy(np.float64), is_float32(distinct.dtype))
     return codes, list(map(as_text, distinct.tolist()))
-
-
-def is_float32(dtype: Any) -> bool:
-    return bool(dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4)
 
 
 def only_row(frame: pd.DataFrame, sources: Sources) -> Any:
@@ -99,12 +91,10 @@ def _encode_row(
             return None
         encoded.append(cell)
     values = np.array(encoded, np.float64)
-    if rounded := np.flatnonzero(is_rounded_float32(values)).tolist():
-        dtypes = frame.dtypes.tolist()
-        kept = [
-            j for j in rounded if schema.columns[j].float32 or is_float32(dtypes[sources[j] or 0])
-        ]
-        values[kept] = shortest_decimals(values[kept])
+    if len(rounded_float32(values)):
+        dtypes = frame.dtypes.to_numpy()[[source or 0 for source in sources]]
+        narrow = [c.float32 or is_float32(d) for c, d in zip(schema.columns, dtypes, strict=True)]
+        values = shortest_decimals(values, np.array(narrow))
     for position, codes in schema.numeric_codes:
         if values[position] in codes:
             values[position] = np.nan
@@ -163,8 +153,8 @@ def _numbers(cells: "pd.Series[Any]", column: Column, schema: Schema, tally: Inp
         numbers = cells.to_numpy(np.float64, na_value=np.nan)
     else:
         numbers = _parse(cells, column.name, schema, tally)
-    if column.float32 or is_float32(cells.dtype):
-        numbers = shortest_decimals(numbers)
+    if cells.dtype.kind not in "iub":
+        numbers = shortest_decimals(numbers, column.float32 or is_float32(cells.dtype))
     if np.isinf(numbers).any():
         raise InputError(f'column "{column.name}" holds infinity; use a number, or NaN for missing')
     codes = schema.spellings(column.name).missing_numbers

@@ -13,7 +13,8 @@ from pandas.api.types import infer_dtype
 from sturdyrules.arrays import Ints
 from sturdyrules.errors import InputError
 from sturdyrules.tables.bands import band_order
-from sturdyrules.tables.encoding import NUMBERS, encode, factorize, is_float32
+from sturdyrules.tables.encoding import NUMBERS, encode, factorize
+from sturdyrules.tables.float32 import is_float32
 from sturdyrules.tables.names import fold
 from sturdyrules.tables.schema import Column, ReadSpec, Schema, Target
 from sturdyrules.tables.table import Examples, Table

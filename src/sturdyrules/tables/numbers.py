@@ -73,20 +73,6 @@ def unit_key(unit: str) -> str:
     return unit.lower().removesuffix("s") if len(unit) > 2 else unit.lower()
 
 
-def shortest_decimals(values: Floats) -> Floats:
-    """Replace each value that is exactly a float32 by the decimal that it prints as."""
-    values, rounded = values.copy(), is_rounded_float32(values)
-    printed = pa.array(values[rounded].astype(np.float32)).cast(pa.string())
-    values[rounded] = printed.cast(pa.float64()).to_numpy()
-    return values
-
-
-def is_rounded_float32(values: Floats) -> Flags:
-    """Flag the values that are exactly a float32, but for whole numbers, halves and quarters."""
-    with np.errstate(over="ignore"):
-        return (values.astype(np.float32) == values) & (values * 4 != np.rint(values * 4))
-
-
 def flags(booleans: Any) -> Flags:
     """Convert Arrow's booleans, of which a null is false."""
     return np.asarray(booleans.fill_null(False))

@@ -58,7 +58,7 @@ class Column(Record, frozen=True, dict=True):
     categories: tuple[str, ...] | None = None  # None for numbers
     ordered: bool = False  # the categories are in rising order
     binary: bool = False  # of numbers, which in training were only 0 and 1
-    float32: bool = False  # the training values were, so 0.699999988079071 is read as 0.7
+    float32: bool = False  # the training values were, so new ones are taken to be as well
 
     def __post_init__(self) -> None:
         if self.categories and len(self.code_of) < len(self.categories):
