@@ -7,21 +7,16 @@ import numpy as np
 
 from sturdyrules.arrays import Ints
 from sturdyrules.errors import InputError
+from sturdyrules.evaluation.positive import default_positive
 from sturdyrules.models.costs import Costs, find_class
 from sturdyrules.tables.names import as_text
 from sturdyrules.tables.schema import Target
-
-POSITIVE_NAMES = {"1", "true", "t", "yes", "y", "positive", "pos", "present"}
 
 
 def positive_class(
     arguments: Namespace, target: Target, counts: Ints, costs: Costs | None = None
 ) -> int | None:
-    """Return the position of the positive class, if there are two classes.
-
-    Unless it is given, it is the one with a name such as "yes", or else the one that costs more to
-    miss, or else the rarer.
-    """
+    """Return the position of the positive class, if there are two classes."""
     if len(target.classes) > 2:
         if arguments.threshold is not None or arguments.positive is not None:
             raise InputError(
@@ -31,9 +26,7 @@ def positive_class(
         return None
     if arguments.positive is not None:
         return find_class(target, arguments.positive)
-    named = [as_text(label).casefold() in POSITIVE_NAMES for label in target.classes]
-    missed = (costs.matrix[0][1], costs.matrix[1][0]) if costs else (1, 1)
-    return max(range(2), key=lambda c: (named[c], missed[c], -counts[c], c))
+    return default_positive(target, counts, costs)
 
 
 def threshold_costs(arguments: Namespace, target: Target, positive: int) -> dict[str, Any]:

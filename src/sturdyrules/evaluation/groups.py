@@ -32,7 +32,7 @@ def repeated_rows(examples: Examples) -> Ints | None:
 
     Returns shape (n_rows,), counting from 0, or None if chance explains what repeats there are.
     """
-    hashes = _hash_rows(examples.values)
+    hashes = hash_rows(examples.values)
     groups, distinct = pd.factorize(hashes)
     if len(examples) - len(distinct) < MIN_REPEATED:
         return None
@@ -95,7 +95,7 @@ def _steps(rows: Floats, sample: Floats) -> Iterator[Hashes]:
             yield (switch_on[exclusive] - switch_on[position]) * is_on
 
 
-def _hash_rows(values: Floats) -> Hashes:
+def hash_rows(values: Floats) -> Hashes:
     """Hash each row as the sum of its cells' hashes, so that a neighbour's hash is easily found."""
     hashes = np.zeros(values.shape[1], np.uint64)
     for start in range(0, len(hashes), BLOCK):

@@ -1,12 +1,16 @@
-"""The sturdy rules learner. Its modules, in the order in which the rows pass through them:
+"""The sturdy rules learner: sparse logistic regression on masked copies of the training rows.
 
-estimator  settings, checked
-pool       distinct weighted rows, with each cell as a small code
-trial      how much `caution` the table calls for
-copies     draws from the pool with cells hidden
-search     which rules to add to the `card` and which to drop, using `splits` to find conditions
-points     the rules' points, fitted to a draw
-finish     whole points and the data's own words: a Scorecard
+Its modules, in the order in which a fit passes through them:
+
+estimator    `fit`, from top to bottom, after `settings` has checked the parameters
+rows         the distinct rows, and their effective sample size
+binning      each column as small codes, cut at `thresholds`
+screening    what each column says about the class on its own
+masking      batches of whole and masked copies
+search       the rounds of selection, which use `loss`, `candidates`, `penalties` and `stepwise`
+assembly     a calibrated Scorecard, with whole points from `rounding`
+
+`terms` holds the form of a rule during the search, and `given_rules` puts a user's into that form.
 """
 
 from sturdyrules.learners.sturdy.estimator import SturdyRulesClassifier

@@ -1,53 +1,67 @@
 """The sturdy rules estimator."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_random_state
+from threadpoolctl import ThreadpoolController
 
-from sturdyrules.arrays import Floats
-from sturdyrules.errors import InputError, did_you_mean
-from sturdyrules.learners.base import check_number
+from sturdyrules.arrays import Ints
+from sturdyrules.errors import InputError
+from sturdyrules.export.rules_table import RulesSource, read_rules
 from sturdyrules.learners.scorecard_estimator import ScorecardEstimator, row_weights
-from sturdyrules.learners.sturdy.caution import BOLD
-from sturdyrules.learners.sturdy.copies import Copier
-from sturdyrules.learners.sturdy.finish import finish
-from sturdyrules.learners.sturdy.pool import make_pool
-from sturdyrules.learners.sturdy.trial import tried_search
-from sturdyrules.models.costs import CostsByName, find_class
+from sturdyrules.learners.sturdy.assembly import assemble
+from sturdyrules.learners.sturdy.binning import bin_table
+from sturdyrules.learners.sturdy.given_rules import given_terms, special_value_terms
+from sturdyrules.learners.sturdy.masking import MaskingAugmenter
+from sturdyrules.learners.sturdy.rows import distinct_rows
+from sturdyrules.learners.sturdy.search import Search
+from sturdyrules.learners.sturdy.settings import check_settings, class_weights
+from sturdyrules.models.costs import CostsByName
 from sturdyrules.models.scorecard import Scorecard
-from sturdyrules.tables.names import as_text, match
-from sturdyrules.tables.table import Examples, Schema
+from sturdyrules.tables.table import Examples
 from sturdyrules.threads import mapper
 
-MAX_CONDITIONS = 1000
 THREADED_ROWS = 50_000  # with fewer, handing work to threads takes longer than doing it
 
 
 class SturdyRulesClassifier(ScorecardEstimator):
-    """A page of rules with whole points, trained for the case that any value may be missing.
+    """A scorecard with whole points, trained for the case that any value may be missing.
 
     Parameters
     ----------
-    max_conditions : the most conditions in all rules together. There are at most four non-zero
-        points for each.
-    missing_rates : how often columns will be missing in use, as {column: share}, with 0 for
-        never; or one share for all. Columns not named are prepared for anything up to two thirds.
-    informative_gaps : the columns in which a gap says something about the class, so that rules
-        may test for it. In all others a gap is kept from carrying any signal.
+    max_conditions : the most conditions in all terms together. "auto" takes the shortest scorecard
+        that is about as good as the best, with at most 70 conditions for each class.
+    max_rule_length : the most conditions in one rule, from 1 to 4. With 1 there are no compound
+        rules and no stand-ins.
+    monotonic_cst : {column: 1 or -1}, or a list with an entry for each column. The probability of
+        `classes_[1]` never falls (1), or never rises (-1), as that column rises. Two classes only.
+    cuts : {column: thresholds}. Such a column gets no other thresholds, and no slope.
+    special_values : {column: codes} that are no measurements. Each code gets its own line.
+    informative_gaps : the columns whose blank cells may get points. "auto" allows those in which
+        the training rows show a blank to be telling, and [] allows none.
+    missing_rates : how often columns will be missing in use, as {column: share}, with 0 for never;
+        or one share for all. Other columns are prepared for anything up to about 60%.
     class_weight : {class: weight}, or "balanced" to make all classes weigh the same.
     costs, reject_cost : see `RuleLearner`.
-    random_state : seeds the hiding of cells in training.
+    random_state : seeds the masking of cells in training.
     n_jobs : threads for a large table, or -1 for one a core. The model does not depend on it.
     """
 
     def __init__(
         self,
-        max_conditions: int = 100,
+        max_conditions: int | Literal["auto"] = "auto",
         *,
+        max_rule_length: int = 4,
+        monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None,
+        cuts: Mapping[Any, Collection[float]] | None = None,
+        special_values: Mapping[Any, Collection[float]] | None = None,
+        informative_gaps: Collection[Any] | Literal["auto"] | None = "auto",
         missing_rates: Mapping[Any, float] | float | None = None,
-        informative_gaps: Collection[Any] | None = None,
         class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
         costs: CostsByName | None = None,
         reject_cost: float | None = None,
@@ -55,76 +69,77 @@ class SturdyRulesClassifier(ScorecardEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.max_conditions = max_conditions
-        self.missing_rates = missing_rates
+        self.max_rule_length = max_rule_length
+        self.monotonic_cst = monotonic_cst
+        self.cuts = cuts
+        self.special_values = special_values
         self.informative_gaps = informative_gaps
+        self.missing_rates = missing_rates
         self.class_weight = class_weight
         self.costs = costs
         self.reject_cost = reject_cost
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a DataFrame or an array. A row of weight 2 counts as that row twice."""
-        return self.fit_examples(self._examples(X, y), sample_weight=sample_weight)
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        rules: RulesSource | None = None,
+    ) -> Self:
+        """Learn from a DataFrame or an array.
 
-    def _learn(self, examples: Examples, sample_weight: Any = None) -> Scorecard:
-        check_number("max_conditions", self.max_conditions, 1, MAX_CONDITIONS, whole=True)
-        if self.n_jobs is not None:
-            check_number("n_jobs", self.n_jobs, -1, whole=True)
-        informative = self._informative(examples.schema)
-        rates = self._rates(examples.schema, informative)
+        Only the ratios of `sample_weight` matter. Rows that share a value of `groups`, such as one
+        patient's visits, count as less evidence than independent rows. With `rules`, a table such
+        as `rules_`, the points are learned for exactly those rules.
+        """
+        examples = self._examples(X, y)
+        return self.fit_examples(examples, sample_weight=sample_weight, groups=groups, rules=rules)
+
+    def _learn(
+        self,
+        examples: Examples,
+        sample_weight: Any = None,
+        groups: Any = None,
+        rules: RulesSource | None = None,
+    ) -> Scorecard:
+        settings = check_settings(self.get_params(), examples)
+        given = None if rules is None else read_rules(rules, examples.schema, examples.target)
+        if given:
+            named = {examples.schema.position_of[n]: c for n, c in given.special_values.items()}
+            settings = replace(settings, special_values=settings.special_values | named)
         weights = row_weights(sample_weight, len(examples))
-        class_weights = self._class_weights(examples, weights)
+        weights = weights * class_weights(self.class_weight, examples, weights)[examples.labels]
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        with mapper(self.n_jobs, worthwhile=len(examples) >= THREADED_ROWS) as map:
-            pool = make_pool(examples, weights, class_weights, map)
-            gaps = rates, np.array(informative, np.int64)
-            copier = Copier(pool, BOLD, *gaps, rng, rng.spawn(len(rates)), map)
-            return finish(tried_search(copier, int(self.max_conditions)).run(), examples)
 
-    def _informative(self, schema: Schema) -> list[int]:
-        names = () if self.informative_gaps is None else self.informative_gaps
-        if isinstance(names, str) or not isinstance(names, Collection):
-            raise InputError(f"informative_gaps must be a list of columns, not {names!r}")
-        return sorted({_find_column(schema, name, "informative_gaps") for name in names})
-
-    def _rates(self, schema: Schema, informative: list[int]) -> Floats:
-        rates = np.full(len(schema.columns), np.nan)
-        given = self.missing_rates
-        if given is not None and not hasattr(given, "items"):
-            check_number("missing_rates", given, 0, 1)
-            rates[:] = given
-        rates[informative] = 0  # made-up gaps would drown the real ones' signal
-        if given is not None and hasattr(given, "items"):
-            for name, rate in given.items():
-                check_number(f'the missing rate of "{name}"', rate, 0, 1)
-                rates[_find_column(schema, name, "missing_rates")] = rate
-        return rates
-
-    def _class_weights(self, examples: Examples, row_weights: Floats) -> Floats:
-        totals = np.bincount(examples.labels, row_weights, examples.n_classes)
-        weights = np.ones(examples.n_classes)
-        if isinstance(self.class_weight, Mapping):
-            for name, weight in self.class_weight.items():
-                check_number(f'the weight of class "{name}"', weight, 0, 1e12)
-                weights[find_class(examples.target, name)] = weight
-        elif self.class_weight == "balanced":
-            weights /= np.where(totals, totals, 1)
-        elif self.class_weight is not None:
-            raise InputError('class_weight must be "balanced" or look like {class: weight}')
-        if np.count_nonzero(weights * totals) < 2:
-            raise InputError("the weights are zero for all classes, or all but one class")
-        return weights
+        rows = distinct_rows(examples, weights, _group_numbers(groups, len(examples)))
+        examples = examples.take(rows.positions)
+        with (
+            _thread_pools().limit(limits=1, user_api="blas"),  # its matrices are too small to share
+            mapper(self.n_jobs, worthwhile=len(weights) >= THREADED_ROWS) as map,
+        ):
+            data = bin_table(examples, rows, settings, map)
+            if given is None:
+                required = special_value_terms(data, examples.schema, settings)
+            else:
+                data, required = given_terms(given.terms, data, examples, settings)
+            augmenter = MaskingAugmenter(data, settings.missing_rates, rng)
+            scores = Search(augmenter, settings, required, map).run(propose=given is None)
+            return assemble(scores, required, data, examples, settings)
 
 
-def _find_column(schema: Schema, name: object, setting: str) -> int:
-    """Find a column by name or, if the data had no names, by position."""
-    text = as_text(name)
-    (position,) = match(
-        [f"x{text}" if schema.by_position and text.isdigit() else text], tuple(schema.names)
-    )
-    if position < 0:
-        raise InputError(
-            f'{setting}: there is no column "{name}". {did_you_mean(name, schema.names)}'
-        )
-    return position
+def _group_numbers(groups: Any, n_rows: int) -> Ints | None:
+    """Number the groups from 0. A row with no group is one of its own."""
+    if groups is None:
+        return None
+    if np.shape(groups) != (n_rows,):
+        raise InputError(f"groups has shape {np.shape(groups)}, but there are {n_rows} rows")
+    numbers = pd.factorize(pd.Series(groups))[0]
+    return np.where(numbers < 0, numbers.max() + np.cumsum(numbers < 0), numbers)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,175 +1,183 @@
-"""Choosing the rules: grow a little past the budget, prune back to it, and repeat."""
+"""Choosing each class's terms and fitting their coefficients.
+
+In a round, each class in turn gets some candidate terms and one Newton step, during which terms
+are added and removed stepwise. Of two classes, only the second has terms.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sturdyrules.arrays import Floats, Ints
-from sturdyrules.learners.sturdy.card import Card
-from sturdyrules.learners.sturdy.copies import Copier
-from sturdyrules.learners.sturdy.points import Offer, adopt
-from sturdyrules.learners.sturdy.splits import (
-    COLUMN,
-    LONGEST,
-    NEGATED,
-    UNUSED,
-    Prices,
-    Residuals,
-    blank_bodies,
-    extend,
-    sizes,
-)
+from sturdyrules.learners.sturdy import penalties as prices
+from sturdyrules.learners.sturdy.candidates import Histograms, Proposer
+from sturdyrules.learners.sturdy.loss import Residuals, SoftmaxLoss
+from sturdyrules.learners.sturdy.masking import MaskingAugmenter
+from sturdyrules.learners.sturdy.penalties import Penalties
+from sturdyrules.learners.sturdy.settings import Settings
+from sturdyrules.learners.sturdy.stepwise import Stepwise
+from sturdyrules.learners.sturdy.terms import ClassScore, Term, pack
+from sturdyrules.threads import Mapper
 
-POINTS_PER_CONDITION = 4
-COPIES, MOST_COPIES = 5000, 25_000  # to fit at a time; more than the first only for large tables
-SEEN = 5  # copies looked at for each one kept
-MOST_ODDS = 50_000_000  # copies x classes, to bound memory
-RESIDUALS = 0.8  # sampled to find conditions by, for each copy
-LAST_DRAW = 3.5  # times as many copies, since it settles the points
-OVERSHOOT = 1.2
-BATCH = 8  # the most rules added in one turn
-OFFERED = 32
-NEW_STEMS, OLD_STEMS = 2, 8
-NOVELTY = 0.3  # how far a rule must differ from each other one, as a share of its smaller side
-PRICED_ROWS = 700  # beyond so many, a condition must be worth a fixed amount a row
-SLACK = 0.003  # the log loss given up at the end for a shorter card, for each condition allowed
+COPIES_PER_ROW, FEWEST_COPIES, MOST_COPIES = 3.0, 10_000, 60_000  # in a batch
+FINAL_BATCH = 2.5  # times as large, since it settles the points
+FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 8, 20, 3
+REDRAW_FROM = 99
+TOLERANCE = 0.003  # rounds go on while they take this share off the loss
+N_ADDED, GROWTH = 12, 0.3  # the most terms that a step adds, and more for each that is there
+PAGE = 25  # conditions; "auto" goes further only for large gains
+OPTIMISM = 2.0  # how much the training error understates the true one, for each condition a row
+FREE = 1e-9  # the price of a required term
 
 
 class Search:
-    """Lowers the log loss plus a price for each condition and point, within the budget."""
+    """`required` lists, by class, terms that stay whatever they gain."""
 
-    def __init__(self, copier: Copier, budget: int) -> None:
-        self.budget, self.roomy = budget, int(budget * OVERSHOOT) + 3
-        self.card = Card(copier, self.roomy + OFFERED + 1)
-        self.use(copier)
-        self.card.redraw(self.n_copies, self.n_copies)
-        for _ in range(5):
-            self.card.refit(point_price=0.0)
+    def __init__(
+        self,
+        augmenter: MaskingAugmenter,
+        settings: Settings,
+        required: Mapping[int, Collection[Term]],
+        map: Mapper,
+    ) -> None:
+        data = augmenter.data
+        self.augmenter, self.data, self.settings = augmenter, data, settings
+        self.required, self.map = required, map
 
-    def use(self, copier: Copier) -> None:
-        """Take the rows and the caution for the draws to come."""
-        card, pool, caution = self.card, copier.pool, copier.caution
-        self.n_copies = int(min(max(COPIES, pool.evidence / 6), 40 * pool.evidence, MOST_COPIES))
-        self.effort = 3 if self.n_copies == MOST_COPIES else 1  # a huge table: look further instead
-        card.copier, card.evidence = copier, min(pool.evidence, 2 * self.n_copies)
-        card.shrinkage = caution.shrinkage / np.sqrt(pool.n_classes - 1)
-        price = caution.condition_price * max(1, card.evidence / PRICED_ROWS)
-        self.least = self.prices = Prices(float(card.shrinkage), price, 0.3 * price)
+        totals = np.bincount(data.rows.labels, data.rows.weights, data.n_classes) + FREE
+        self.labels = [1] if data.n_classes == 2 else list(range(data.n_classes))
+        self.n_effective = float(totals.sum())
+        self.base_loss = -float(totals @ np.log(totals / totals.sum()))
+        intercepts = np.log(totals / (totals[0] if data.n_classes == 2 else totals.max()))
+        self.scores = [ClassScore(intercept) for intercept in intercepts.tolist()]
+        self.sizes = np.zeros(data.n_classes, np.int64)  # in conditions
 
-    def run(self) -> Card:
-        for _ in range(min(max(2, 120 // self.budget), 8)):  # a short card is quick, and needs care
-            self.redraw(1.2)
-            self.grow(self.roomy - 2, self.roomy)
-            self._prune()
-        self.redraw(LAST_DRAW)
-        self.grow(self.budget, self.budget)
-        self._prune()
-        self._shorten()
-        return self.card
+        monotonic = np.zeros(len(data.features), np.int64)
+        for j, feature in enumerate(data.features):
+            monotonic[j] = settings.monotonic[feature.column] * (feature.direction)
+        self.penalties = Penalties(data, monotonic)
 
-    def redraw(self, scale: float = 1.0) -> None:
-        n_kept = int(self.n_copies * scale)
-        room = max(n_kept, MOST_ODDS // self.card.copier.pool.n_classes)
-        self.card.redraw(min(n_kept * SEEN * self.effort, room), n_kept)
-        self.card.refit()
-        self.card.refit()
+    def run(self, *, propose: bool = True) -> list[ClassScore]:
+        """Return each class's score. Without `propose`, only the required terms are fitted."""
+        n_rows, n_columns = len(self.data.rows.labels), self.data.n_columns
+        n_copies = int(np.clip(COPIES_PER_ROW * n_rows, FEWEST_COPIES, MOST_COPIES))
+        proposers = {k: Proposer(n_columns, self.settings.max_rule_length) for k in self.labels}
 
-    def grow(self, enough: int, most: int) -> None:
-        """Add rules until there are enough conditions, or no good ones turn up."""
-        card = self.card
-        for turn in range(20 + self.budget // 2):
-            if card.n_conditions >= enough or not self._add_some(most - card.n_conditions):
-                return
-            card.refit(np.inf if turn % 2 else self.prices.point)
-            self._trim_points(max(card.n_conditions, min(self.budget, card.n_conditions + 10)))
+        loss, gains = self._draw(n_copies), list[float]()
+        while len(gains) < FEWEST_ROUNDS or (len(gains) < MOST_ROUNDS and self._improving(gains)):
+            if len(gains) >= REDRAW_FROM:
+                loss = self._draw(n_copies)
+            gains.append(
+                sum(self._step(loss, k, proposers[k] if propose else None) for k in self.labels)
+            )
+            self._estimate_noise(loss)
 
-    def _add_some(self, room: int) -> int:
-        card = self.card
-        bodies, gains = self._candidates()
-        if not len(bodies):
-            return 0
-        inks = self._ink(bodies)
-        best = np.argsort(-gains / inks, kind="stable")[:OFFERED]
-        offer = Offer(
-            card.place(bodies[best]), (gains / inks)[best], inks[best], sizes(bodies[best])
+        # Terms that only suited the masks of the last batch lose their merit on a fresh one.
+        loss, n_rounds = self._draw(int(n_copies * FINAL_BATCH)), 0
+        while n_rounds < FINAL_ROUNDS or (
+            propose and self.sizes.sum() > self.settings.max_conditions
+        ):
+            for label in self.labels:
+                self._step(loss, label, None)
+            n_rounds += 1
+        return self.scores
+
+    def _draw(self, n_copies: int) -> SoftmaxLoss:
+        batch = self.augmenter.draw(n_copies)
+        return SoftmaxLoss(batch, (s.scores(batch.codes, self.data.centres) for s in self.scores))
+
+    def _improving(self, gains: Sequence[float]) -> bool:
+        loss = self.base_loss * self.penalties.unexplained_masked
+        return (gains[-1] + gains[-2]) / 2 > TOLERANCE * loss
+
+    def _estimate_noise(self, loss: SoftmaxLoss) -> None:
+        whole, masked = loss.unexplained()
+        whole *= 1 + OPTIMISM * self.sizes.sum() / len(self.labels) / self.n_effective
+        self.penalties = replace(
+            self.penalties, unexplained=min(whole, 1), unexplained_masked=masked
         )
-        most = max(1, min(BATCH, self.budget // 10))
-        prices = self.prices._replace(condition=self.least.condition)
-        added = adopt(card.fit, card.rules, offer, room, most, prices, NOVELTY)
-        card.tidy()
-        return added
 
-    def _candidates(self) -> tuple[Ints, Floats]:
-        """The best single conditions, and longer rules grown from those and from ones in use."""
-        card, rng = self.card, self.card.copier.rng
-        residuals = card.residuals(int(RESIDUALS * self.n_copies))
-        singles, gains = self._extensions(blank_bodies(1), residuals, 2 * BATCH, longest=1)
-        fresh = singles[np.argsort(-gains, kind="stable")[:NEW_STEMS], 0].repeat(2, axis=0)
-        fresh[::2, NEGATED] ^= 1
-        in_use = card.bodies[card.bodies[:, :, COLUMN] != UNUSED]
-        old = in_use[rng.permutation(len(in_use))[: OLD_STEMS * self.effort]]
-        old[:, NEGATED] = rng.integers(2, size=len(old))
-        stems = blank_bodies(len(fresh) + len(old))
-        stems[:, 0] = np.concatenate([fresh, old])
-        longer, more = self._extensions(stems, residuals, 2, min(LONGEST, self.budget))
-        return np.concatenate([singles, longer]), np.concatenate([gains, more])
+    def _step(self, loss: SoftmaxLoss, label: int, proposer: Proposer | None) -> float:
+        """Update one class's terms and coefficients, and return the net gain from new terms."""
+        old, required = self.scores[label], self.required.get(label, ())
+        residuals = loss.residuals(label, self.augmenter.rng.random())
+        candidates: list[Term] = []
+        if proposer:
+            histograms = Histograms(self.data, loss.codes_by_copy, residuals, self.penalties)
+            candidates = proposer.propose(histograms, old)
+        terms = list(dict.fromkeys([*old.terms, *required, *candidates]))
+        is_required = np.array([term in required for term in terms], bool)
+        sizes = np.array([len(term) for term in terms], np.int64)
 
-    def _extensions(
-        self, stems: Ints, residuals: Residuals, count: int, longest: int
-    ) -> tuple[Ints, Floats]:
-        """Grow each stem, and return the best `count` rules of each length with their gains."""
-        copier = self.card.copier
-        gains = np.zeros((len(stems), longest, count))
-        found = np.empty((*gains.shape, *stems.shape[1:]), np.int64)
-        given = residuals, copier.numeric, copier.n_marks, self.prices
-        list(copier.map(lambda i: extend(stems[i], found[i], gains[i], *given), range(len(stems))))
-        return found[gains > 0], gains[gains > 0]
+        stepwise = self._approximate(residuals, old, pack(terms), is_required)
+        for _ in range(len(required) + (int(N_ADDED + GROWTH * len(old.terms)) if proposer else 0)):
+            if not stepwise.add_best():
+                break
+        merits = self._prune(stepwise, label, sizes * ~is_required, sizes[is_required].sum())
 
-    def _prune(self) -> None:
-        """Drop the weakest rules, a few at a time, so that the others can take over their work."""
-        card = self.card
-        card.refit(self.prices.point)
-        card.refit()
-        self._trim_points(self.roomy)
+        kept, coefficients = np.flatnonzero(stepwise.signs), stepwise.coefficients
+        new = self.scores[label] = ClassScore(
+            float(coefficients[-1]),
+            [terms[i] for i in kept],
+            coefficients[:-1].reshape(-1, 2)[kept],
+            np.where(is_required, 1, merits)[kept],
+        )
+        self.sizes[label] = sizes[is_required | (stepwise.signs != 0)].sum()
+        loss.set_scores(label, new.scores(loss.batch.codes, self.data.centres))
+
+        # With the budget spent, a new term gains only what it has over the one that it displaced.
+        full = self.sizes.sum() + self.settings.max_rule_length > self.settings.max_conditions
+        added = kept[(kept >= len(old.terms)) & ~is_required[kept]]
+        bar = merits.min(initial=np.inf) if full else 1
+        return float((merits[added] - bar) @ stepwise.prices[added])
+
+    def _approximate(
+        self, residuals: Residuals, old: ClassScore, terms: Ints, is_required: np.ndarray
+    ) -> Stepwise:
+        """Expand the penalized loss about the old coefficients, whose terms come first."""
+        start, signs = np.zeros(2 * len(terms) + 1), np.zeros(len(terms), np.int64)
+        start[: old.coefficients.size], start[-1] = old.coefficients.ravel(), old.intercept
+        signs[: len(old.terms)] = np.sign(old.coefficients.sum(axis=1))
+
+        tableau = residuals.normal_equations(terms, self.data.centres, self.map)
+        hessian = tableau[:-1, :-1]
+        np.fill_diagonal(hessian, hessian.diagonal() * (1 + 1e-5) + 1e-9)  # beyond float32's error
+        tableau[:-1, -1] = tableau[-1, :-1] = tableau[-1, :-1] + hessian @ start
+        hessian[:-1, :-1] += self.penalties.ridge(terms, start[:-1], hessian[:-1, :-1])
+
+        least = prices.SMALLEST_GAIN * self.base_loss / len(self.labels) * self.settings.auto_size
+        gradients, hessians = residuals.gradients, residuals.hessians
+        sampling_noise = float(gradients @ gradients) / (float(hessians.sum()) + 1e-12)
+        asked = self.penalties.prices(terms, old, least, sampling_noise)
+        asked[is_required[:, None] & np.isfinite(asked)] = FREE
+        return Stepwise(tableau, signs, asked)
+
+    def _prune(self, stepwise: Stepwise, label: int, sizes: Ints, reserved: int) -> Floats:
+        """Remove the terms that do not earn their price or their place, and return the merits."""
+        room = self.settings.max_conditions - (self.sizes.sum() - self.sizes[label]) - reserved
+        page = PAGE - reserved if self.settings.auto_size else np.inf
+        beyond_page = prices.BEYOND_PAGE_PRICE * self.penalties.noise
+        rivals = self._rival_merits(label) if sizes.sum() > room else np.empty(0)
         while True:
-            slots, rates = self._weakest(max(1, self.budget // 25))
-            own = sizes(card.bodies[slots])
-            over = card.n_conditions - (np.cumsum(own) - own) > self.budget
-            if not (dropped := over | (rates < self.least.condition)).any():
-                break
-            card.remove(slots[dropped])
-            card.refit()
-            price = max(float(rates[dropped][-1]), self.least.condition)
-            self.prices = self.prices._replace(condition=price)
-        self._trim_points(self.budget)
+            increases = stepwise.loss_increases()
+            merits = np.divide(
+                increases, stepwise.prices, out=increases.copy(), where=stepwise.signs != 0
+            )
+            if not stepwise.signs.any():
+                return merits
+            weakest, size = int(merits.argmin()), sizes @ (stepwise.signs != 0)
+            # Over the budget, a term stays only if enough of the other classes' are weaker still.
+            excess = size - room
+            bar = 1 if excess <= 0 else rivals[excess - 1] if excess <= len(rivals) else np.inf
+            too_long = size > page and increases[weakest] < beyond_page * sizes[weakest]
+            if merits[weakest] >= 1 and not (
+                sizes[weakest] and (merits[weakest] < bar or too_long)
+            ):
+                return merits
+            stepwise.remove(weakest)
 
-    def _shorten(self) -> None:
-        """Drop the weakest rules while the others can all but make up for them."""
-        card = self.card
-        card.refit()
-        slack = min(SLACK * self.budget, 1)
-        enough = card.fit.loss() + slack
-        while len(card.slots) and card.fit.loss() <= enough:
-            weakest = self._weakest(1)[0]
-            if card.worth[weakest].sum() > 2 * slack:
-                break
-            card.remove(weakest)
-            card.refit()
-
-    def _weakest(self, count: int) -> tuple[Ints, Floats]:
-        """Return the slots of the rules that gain least for their ink, and those rates."""
-        card, slots = self.card, self.card.slots
-        gains = np.maximum(card.worth[slots] - self.prices.point, 0).sum(axis=(1, 2))
-        rates = gains / self._ink(card.bodies[slots])
-        order = np.argsort(rates, kind="stable")[:count]
-        return slots[order], rates[order]
-
-    def _trim_points(self, n_conditions: int) -> None:
-        """Keep the points that so many conditions allow, and price new ones by the first to go."""
-        card, allowed = self.card, POINTS_PER_CONDITION * n_conditions
-        worth = np.sort(card.worth[card.points != 0])[::-1]
-        bar = max(float(worth[allowed]) if len(worth) > allowed else 0, self.least.point)
-        price = bar if len(worth) > allowed else max(bar, 0.7 * self.prices.point)
-        self.prices = self.prices._replace(point=price)
-        card.clear(card.worth <= bar)
-
-    def _ink(self, bodies: Ints) -> Floats:
-        return 1 + self.card.copier.caution.length_price * (sizes(bodies) - 1.0)
+    def _rival_merits(self, label: int) -> Floats:
+        """Return the merit of each condition that the other classes hold, from the least up."""
+        others = (score for k, score in enumerate(self.scores) if k != label)
+        return np.sort(np.concatenate([np.repeat(s.merits, s.sizes) for s in others]))

@@ -1,0 +1,145 @@
+"""The multinomial log loss on a batch, and its quadratic approximation for one class.
+
+A whole copy is scored against its label. A masked copy is scored against the probabilities of the
+whole copy that it was made from, and its part of the label's error is credited to that copy. On
+average this is close to scoring every copy against its label, but the labels' noise no longer
+depends on which cells happened to be masked.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sturdyrules.arrays import Floats, Ints
+from sturdyrules.kernels import kernel
+from sturdyrules.learners.sturdy.binning import Bytes
+from sturdyrules.learners.sturdy.masking import Batch
+from sturdyrules.learners.sturdy.terms import Floats32, fill_design
+from sturdyrules.threads import Mapper
+
+LABEL_WEIGHT = 2.35  # how much a whole copy's error counts, with that of its masked copies
+SAMPLED_BELOW = 0.15  # copies of less than this share of the usual curvature are subsampled
+MAX_SCORE = 25.0  # keeps a sum of odds accurate when one of them is taken out
+BLOCK = 2048  # copies whose design matrix stays in cache
+
+
+class Residuals(NamedTuple):
+    """The loss's weighted derivatives by one class's score, on a sample of a batch's copies."""
+
+    copies: Ints
+    codes: Bytes  # (n_features, n_sampled)
+    gradients: Floats32
+    hessians: Floats32
+
+    def normal_equations(self, terms: Ints, centres: Floats, map: Mapper) -> Floats:
+        """Return the Hessian of the terms' sides and the intercept, bordered by minus the gradient.
+
+        `terms` are packed. The shape is (2 * n_terms + 2, 2 * n_terms + 2).
+        """
+        roots = np.sqrt(self.hessians)
+
+        def gram(start: int) -> Floats32:
+            part = slice(start, start + BLOCK)
+            scale, codes = roots[part], np.ascontiguousarray(self.codes[:, part])
+            design = np.empty((2 * len(terms) + 2, len(scale)), np.float32)
+            fill_design(terms, codes, centres, scale, design)
+            design[-2], design[-1] = scale, -self.gradients[part] / scale
+            return design @ design.T
+
+        total = np.zeros((2 * len(terms) + 2,) * 2)
+        for block in map(gram, range(0, len(roots), BLOCK)):
+            total += block
+        return total
+
+
+class SoftmaxLoss:
+    """Holds each class's odds on a batch, so that one class can be updated at a time."""
+
+    def __init__(self, batch: Batch, scores: Iterable[Floats32]) -> None:
+        self.batch = batch
+        self._odds = [_odds(own) for own in scores]
+        self._sums = np.zeros(len(batch.labels))
+        for odds in self._odds:
+            self._sums += odds
+
+    @cached_property
+    def codes_by_copy(self) -> Bytes:
+        """The batch's codes, of shape (n_copies, n_features)."""
+        return np.ascontiguousarray(self.batch.codes.T)
+
+    def set_scores(self, label: int, scores: Floats32) -> None:
+        self._sums -= self._odds[label]
+        self._odds[label] = _odds(scores)
+        self._sums = np.maximum(self._sums, 0) + self._odds[label]
+
+    def residuals(self, label: int, offset: float) -> Residuals:
+        """Leave out most copies that are all but settled, and weight up the rest of those."""
+        batch = self.batch
+        gradients, hessians, sizes = np.empty((3, len(batch.labels)), np.float32)
+        given = self._odds[label], self._sums, batch.labels == label, batch.weights, batch.parents
+        differentiate(*given, LABEL_WEIGHT, gradients, hessians, sizes)
+        sizes *= sizes.sum() / (SAMPLED_BELOW * (sizes @ sizes) + 1e-30)
+        copies = np.empty(len(sizes), np.int64)
+        n = keep_some(sizes, offset, gradients, hessians, copies)
+        codes = batch.codes.take(copies[:n], axis=1, mode="clip")
+        return Residuals(copies[:n], codes, gradients[:n], hessians[:n])
+
+    def unexplained(self) -> tuple[float, float]:
+        """Return the Brier score as a share of the base rate's: on the whole copies, and on all."""
+        labels, weights = self.batch.labels, self.batch.weights
+        errors, inverses = np.zeros(len(labels), np.float32), (1 / self._sums).astype(np.float32)
+        for label, odds in enumerate(self._odds):
+            errors += (odds * inverses - (labels == label)) ** 2
+        shares = np.bincount(labels, weights) / weights.sum()
+        base, n = max(1 - shares @ shares, 1e-12), self.batch.n_whole
+        whole, every = (np.average(errors[:k], weights=weights[:k]) / base for k in (n, None))
+        return min(float(whole), 1.0), min(float(every), 1.0)
+
+
+def _odds(scores: Floats32) -> Floats32:
+    return np.exp(np.clip(scores, -MAX_SCORE, MAX_SCORE))
+
+
+@kernel
+def differentiate(
+    odds: Floats32,
+    sums: Floats,
+    targets: np.ndarray,
+    weights: Floats,
+    parents: Ints,
+    label_weight: float,
+    gradients: Floats32,
+    hessians: Floats32,
+    sizes: Floats32,
+) -> None:
+    """Write each copy's weighted gradient and hessian, and how much it matters to a step."""
+    n_whole = len(odds) - len(parents)
+    for i in range(len(odds)):
+        sizes[i] = odds[i] / sums[i]
+    for i in range(len(odds) - 1, -1, -1):  # backwards, as `sizes` holds the parents' probabilities
+        probability = sizes[i]
+        error = probability - (targets[i] if i < n_whole else sizes[parents[i - n_whole]])
+        credit = label_weight if i < n_whole else 1.0
+        # The floor bounds a Newton step where a confident prediction is wrong, as in LogitBoost.
+        curvature = max(probability * (1 - probability), abs(error) / 2 + 1e-12)
+        gradients[i], hessians[i] = weights[i] * error * credit, weights[i] * curvature
+        sizes[i] = hessians[i] * credit
+
+
+@kernel
+def keep_some(
+    chances: Floats32, offset: float, gradients: Floats32, hessians: Floats32, copies: Ints
+) -> int:
+    """Sample systematically. Move the kept copies, weighted up, to the front, and count them."""
+    kept = 0
+    for i in range(len(chances)):
+        chance = min(chances[i], 1.0)
+        offset += chance
+        copies[kept] = i
+        gradients[kept], hessians[kept] = gradients[i] / chance, hessians[i] / chance
+        taken = offset >= 1
+        offset -= taken
+        kept += taken
+    return kept

@@ -1,0 +1,154 @@
+"""Copies of the training rows with cells masked: the cases that the scorecard must cope with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sturdyrules.arrays import Floats, Ints
+from sturdyrules.kernels import kernel
+from sturdyrules.learners.sturdy.binning import MISSING, YES, BinnedData, Bytes, Kind
+from sturdyrules.learners.sturdy.rows import allocate, subsample, systematic_sample
+
+WHOLE_WEIGHT = 0.25  # the whole copies' share of the loss
+MOST_WHOLE = 0.4  # and at most this share of a batch
+LEAST_MASKED, MOST_MASKED = 0.1, 0.62  # each masked copy loses a share of its cells in this range
+STRONGEST_MASKED = 0.55  # the least for the strongest column, whose loss would hurt most
+LOOKS_BLANK = 0.4  # how often a masked cell looks blank, and not like an absent column
+JITTER = 0.17  # the range of the noise on numbers, as a share of the bins, for 200 rows
+JITTERED_BINS = 12  # a column with no more is taken to be exact
+
+
+class Batch(NamedTuple):
+    """The whole copies come first, then the masked ones."""
+
+    codes: Bytes  # (n_features, n_copies)
+    labels: Ints
+    weights: Floats  # they sum to the effective sample size
+    parents: Ints  # for each masked copy, the whole copy that it was made from
+
+    @property
+    def n_whole(self) -> int:
+        return len(self.labels) - len(self.parents)
+
+
+@dataclass(frozen=True)
+class MaskingAugmenter:
+    data: BinnedData
+    missing_rates: Floats  # how often each column is missing in use; NaN where that is not known
+    rng: np.random.Generator
+
+    def draw(self, n_copies: int) -> Batch:
+        data, rows, rng = self.data, self.data.rows, self.rng
+        n_whole = int(n_copies * MOST_WHOLE)
+        whole, weights = subsample(rows.labels, rows.weights, n_whole, rng.random())
+        labels, n_whole = rows.labels[whole], len(whole)
+
+        expected = np.minimum(allocate(labels, weights, n_copies - n_whole), 256)
+        counts = systematic_sample(expected, rng.random())
+        parents = np.repeat(np.arange(n_whole), counts)
+        shares = (weights / np.where(expected < 1, expected, np.maximum(counts, 1)))[parents]
+        # The copies of one row share their dice, and each turns them by a different amount. So
+        # every cell of the row is masked about equally often, which lowers the noise.
+        ranks = np.arange(len(parents)) - (np.cumsum(counts) - counts)[parents]
+        turns = (ranks * 256 // counts[parents]).astype(np.uint8)
+        usual_limits = (256 * rng.uniform(LEAST_MASKED, MOST_MASKED, len(parents))).astype(np.int16)
+
+        codes = np.empty((len(data.features), n_whole + len(parents)), np.uint8)
+        for column, features in enumerate(self._features_by_column):
+            dice, limits = self._random_bytes(n_whole), self._limits(column, usual_limits)
+            keep = self._kept_by_class.get(column)
+            kept = None if keep is None else rng.random(n_whole) < keep[labels]
+            for j in features:
+                source, masked = codes[j, :n_whole], codes[j, n_whole:]
+                data.features[j].codes.take(whole, out=source)
+                if kept is not None:
+                    source *= kept
+                looks_blank = int(256 * LOOKS_BLANK) if data.kinds[j] == Kind.BLANK else 0
+                looks_blank *= bool(self.missing_rates[column] != 1)
+                mask(source, parents, dice, turns, limits, looks_blank, masked)
+                if j == column and data.kinds[j] == Kind.NUMBER and data.n_bins[j] > JITTERED_BINS:
+                    width = self._jitter * data.n_bins[j]
+                    jitter(masked, self._random_bytes(len(masked)), width, data.n_bins[j])
+
+        weights = np.append(WHOLE_WEIGHT * weights, (1 - WHOLE_WEIGHT) * shares)
+        weights *= rows.weights.sum() / weights.sum()
+        return Batch(codes, np.append(labels, labels[parents]), weights, parents)
+
+    def _limits(self, column: int, usual: np.ndarray) -> np.ndarray:
+        """Return, for each masked copy, the chance in 256ths that it loses this column."""
+        if not np.isnan(rate := self.missing_rates[column]):
+            missing = self.data.features[column].codes == MISSING
+            own = np.average(missing, weights=self.data.rows.weights)
+            extra = max(rate - own, 0) / max(1 - own, 1e-9) / (1 - WHOLE_WEIGHT)
+            return np.full_like(usual, round(256 * min(extra, 1)))
+        if column == self._strongest:
+            return np.maximum(usual, int(256 * STRONGEST_MASKED))
+        return usual
+
+    def _random_bytes(self, count: int) -> Bytes:
+        return self.rng.bit_generator.random_raw(count // 8 + 1).view(np.uint8)[:count]
+
+    @cached_property
+    def _jitter(self) -> float:
+        return JITTER * float(np.sqrt(200 / max(self.data.rows.weights.sum(), 100)))
+
+    @cached_property
+    def _strongest(self) -> int:
+        statistics = [association.statistic for association in self.data.associations]
+        return self.data.features[int(np.argmax(statistics))].column
+
+    @cached_property
+    def _features_by_column(self) -> list[list[int]]:
+        found: list[list[int]] = [[] for _ in range(self.data.n_columns)]
+        for j, feature in enumerate(self.data.features):
+            found[feature.column].append(j)
+        return found
+
+    @cached_property
+    def _kept_by_class(self) -> dict[int, Floats]:
+        """For the columns that even whole copies lose: the share of cells kept in each class.
+
+        Where telling blanks may not be used, a class with fewer of them loses more cells, so that
+        a missing value has nothing left to say.
+        """
+        rows, n_classes = self.data.rows, self.data.n_classes
+        totals, found = np.bincount(rows.labels, rows.weights, n_classes), {}
+        for column, blank in self.data.ignored_blanks.items():
+            known = np.bincount(rows.labels, rows.weights * ~blank, n_classes)
+            shares = (known + 1e-9) / (totals + 1e-9)
+            found[column] = shares.min() / shares
+        never_known = np.flatnonzero(self.missing_rates == 1).tolist()
+        return found | dict.fromkeys(never_known, np.zeros(n_classes))
+
+
+@kernel
+def mask(
+    source: Bytes,
+    parents: Ints,
+    dice: Bytes,
+    turns: Bytes,
+    limits: np.ndarray,
+    looks_blank: int,
+    out: Bytes,
+) -> None:
+    """Copy a feature's codes, masking each cell whose die falls below its limit.
+
+    So many 256ths of the masked cells get the code of a blank, and the others are missing.
+    """
+    for i in range(len(out)):
+        parent = np.uint64(parents[i])
+        die, code = np.uint8(dice[parent] + turns[i]), source[parent]
+        masked = np.uint8(YES) * np.uint8(die * 256 < limits[i] * looks_blank)
+        out[i] = masked if die < limits[i] else code
+
+
+@kernel
+def jitter(codes: Bytes, dice: Bytes, width: float, n_bins: int) -> None:
+    """Add uniform noise of some width to the known codes. That favours cuts with room to spare."""
+    step, top = np.float32(width / 256), np.float32(n_bins)
+    for i in range(len(codes)):
+        moved = np.float32(codes[i]) + (np.float32(dice[i]) - np.float32(127.5)) * step
+        moved = min(max(moved, np.float32(1)), top) + np.float32(0.5)
+        codes[i] = np.uint8(moved) if codes[i] != MISSING else np.uint8(MISSING)
