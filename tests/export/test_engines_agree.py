@@ -35,7 +35,7 @@ from sturdyrules.models.training_summary import ColumnSummary
 from sturdyrules.tables.schema import ReadSpec
 
 ROOT = Path(__file__).parents[2]
-REASONS = ["reason_1", "reason_2", "reason_3"]
+REASONS = [f"reason_{rank}{suffix}" for rank in (1, 2, 3) for suffix in ("", "_points")]
 
 
 # The columns that an engine cannot read, as the manual says: a boolean where a number belongs, and

@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from random_scorecards import KINDS, SCRIPT, estimator_of, random_rows, random_scorecard
 from sklearn import config_context
 
@@ -14,6 +15,7 @@ from sturdyrules import PrismClassifier, SturdyRulesClassifier
 from sturdyrules.export.html import Section, to_html, to_html_fragment
 from sturdyrules.models.conditions import quote
 from sturdyrules.models.scorecard.layout import percent
+from sturdyrules.models.training_summary import ColumnSummary
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -103,6 +105,16 @@ def test_a_mistyped_number_gives_no_answer_until_it_is_cleared(tab):
     tab.get_by_role("button", name="Clear").click()
     tab.get_by_text("is not a number").wait_for(state="detached")
     assert total.inner_text() == empty
+
+
+def test_a_number_unlike_any_in_training_is_queried(tab):
+    summary = {"age": ColumnSummary(0, deciles=(50.0,) * 9, span=(31.7, 123.0))}
+    tab.set_content(to_html(replace(random_scorecard(0), training_summary=summary)))
+    caution = tab.locator("output[name=caution]")
+    tab.get_by_label("age").fill("130")
+    assert caution.inner_text() == ""
+    tab.get_by_label("age").fill("5.5")
+    assert caution.inner_text() == "Check age: in training it ran from 31 to 130."
 
 
 def test_several_scorecards_on_one_page_keep_apart(tab):

@@ -44,7 +44,8 @@ def test_each_part_of_a_table_name_is_quoted(given, written):
 def test_working_columns_are_left_out_where_the_dialect_can(engines, database):
     assert list(engines.run(database, one_rule(), ROWS)) == [
         *("x", "row number", "prediction_error", "prediction_points_1", "prediction_points_2"),
-        *("prediction", "probability_no", "probability_yes", "reason_1", "reason_2", "reason_3"),
+        *("prediction", "probability_no", "probability_yes"),
+        *(f"reason_{rank}{suffix}" for rank in (1, 2, 3) for suffix in ("", "_points")),
     ]
 
 

@@ -4,6 +4,7 @@ A row is a dict. A blank cell is NaN or None, and an absent column has no key.
 """
 
 import json
+import math
 import re
 from decimal import Decimal
 
@@ -33,10 +34,12 @@ def names(text, separator=", "):
 class Printout:
     def __init__(self, text):
         self.text, self.codes, self.seen, self.binary = text, {}, {}, {}
-        for found in re.finditer(r"^Codes count .*?: (.*?) in (.*)\.$", text, re.M):
-            self.codes |= dict.fromkeys(names(found[2]), tuple(map(float, found[1].split(","))))
-        for found in re.finditer(rf"^Numbers count as 0 below {NUMBER}.*? in (.*)\.$", text, re.M):
-            self.binary |= dict.fromkeys(names(found[2]), float(found[1]))
+        for found in re.finditer(r"^Codes in (.*): (.*)\.$", text, re.M):
+            self.codes |= dict.fromkeys(names(found[1]), tuple(map(float, found[2].split(","))))
+        for found in re.finditer(rf"^In (.*), a number below {NUMBER} counts as 0", text, re.M):
+            self.binary |= dict.fromkeys(names(found[1]), float(found[2]))
+        found = re.search(r"^Round down to a whole number in (.*)\.$", text, re.M)
+        self.whole = names(found[1]) if found else []
         for found in re.finditer(r"^Seen in (.*)\.$", text, re.M):
             columns, listed = split(found[1], ": ")
             ordered = len(split(listed, " < ")) > 1
@@ -52,7 +55,7 @@ class Printout:
             if found := re.fullmatch(heading, line):
                 label = unquote(found[1])
                 self.starts[label], self.offsets[label] = int(found[2]), float(found[3] or 0)
-            elif found := re.fullmatch(rf"  If {NAME} is missing:", line):
+            elif found := re.fullmatch(rf" *If {NAME} is missing:", line):
                 replaced = unquote(found[1])
             elif found := re.fullmatch(RULE, line.strip()):
                 switch = replaced if line[0] == " " else None
@@ -65,6 +68,8 @@ class Printout:
                 assert line.endswith("Add up the points of each class."), line
         for (_, _, column), lines in self.entries.items():
             words = [line[0] for line in lines if line[0] not in ("blank", "missing")]
+            codes = [float(word[5:]) for word in words if re.fullmatch(f"code {NUMBER}", word)]
+            self.codes[column] = (*self.codes.get(column, ()), *codes)
             if column not in self.seen and not re.match("below|=|code|any value", words[0]):
                 self.seen[column] = [name for word in words for name in names(word)]
 
@@ -75,6 +80,8 @@ class Printout:
             return None
         if column in self.binary:
             return int(value >= self.binary[column])
+        if column in self.whole:
+            return math.floor(value)
         return str(value) if column in self.seen else value
 
     def measured(self, row, column):
@@ -116,7 +123,7 @@ class Printout:
             blank = column in row and pd.isna(row[column]) and "blank" in points
             return points["blank"] if blank else points.get("missing", 0)
         if value in self.codes.get(column, ()):
-            return points[f"code {value:g}"]
+            return points.get(f"code {value:g}", points.get("missing", 0))
         for words, start, rise, step, low in lines:
             if self.covers(column, words, value):
                 steps = (Decimal(str(value)) - Decimal(low)) // Decimal(step) if rise else 0
@@ -133,6 +140,8 @@ class Printout:
             return value in names(words)
         if words.startswith("="):
             return value == int(words[2:])
+        if found := re.fullmatch(rf"{NUMBER} to {NUMBER}", words):
+            return float(found[1]) <= value <= float(found[2])
         found = re.fullmatch(rf"(?:{NUMBER} (?:to |or more))?(?:below {NUMBER})?", words)
         return found and float(found[1] or "-inf") <= value < float(found[2] or "inf")
 

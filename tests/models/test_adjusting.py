@@ -37,7 +37,9 @@ def test_on_a_credit_scale_600_is_50_to_1(seed, label):
         return 600 + 20 * np.log2(np.exp(logit(estimator.predict_proba(ROWS)[:, label])) / 50)
 
     np.testing.assert_allclose(after.total_points(ROWS), score(after), atol=1e-3)
-    assert np.abs(score(after) - score(before)).max() < 3.5
+    # The start is rounded, and so is each term unless the points are multiplied by a whole number.
+    n_rounded = 1 + len(before.model_.terms) * bool(20 % before.model_.points_to_double_odds)
+    assert np.abs(score(after) - score(before)).max() <= n_rounded / 2
 
 
 def test_a_slope_is_rescaled_to_within_half_a_point():
@@ -66,7 +68,10 @@ def site(estimator, n_rows, slope, shift):
     """Draw classes whose log odds are the model's times `slope`, the first's plus `shift`."""
     rows = random_rows(1, n_rows)
     truth = estimator.predict_proba(rows) ** slope
-    truth[:, 0] *= np.exp(shift)
+    model = estimator.model_  # in format 1, undecided rules weaken a shift as they do all points
+    truth[:, 0] *= np.exp(
+        shift * model.scale(0) / model.scale(model.n_undecided(model.encode(rows)))
+    )
     truth /= truth.sum(axis=1, keepdims=True)
     drawn = np.random.default_rng(0).multinomial(1, truth).argmax(axis=1)
     return rows, estimator.classes_[drawn], truth

@@ -13,6 +13,7 @@ from sturdyrules import SturdyRulesClassifier, read_table
 from sturdyrules.models.conditions import Blank, Interval, OneOf, Special
 from sturdyrules.models.costs import Costs
 from sturdyrules.models.scorecard import ClassPoints, Rule, Scorecard, Slope
+from sturdyrules.models.training_summary import ColumnSummary
 from sturdyrules.tables.schema import Target
 
 DATA = Path(__file__).parents[2] / "data"
@@ -93,6 +94,31 @@ months  below 12        +2
     assert HEART.describe().startswith(expected)
 
 
+def test_whole_numbers_have_ranges_that_include_both_ends():
+    summary = ColumnSummary(0, deciles=(40.0,) * 9, span=(20.0, 90.0))
+    model = replace(HEART, training_summary={"age": summary})
+    model = replace(model, rules=(*model.rules, rule(Interval("age", low=76), points=(1, 0))))
+    assert re.search(r"38 to 67 .*\n +68 to 74 .*\n += 75 .*\n +76 or more", model.describe())
+    rows = random_rows(0, 6).assign(age=[37.9, 67.5, 68, 74.9, 75.5, 76])
+    assert_printout_scores(estimator_of(model), rows)
+    halves = replace(model, rules=(*model.rules, rule(Interval("age", 30.5), points=(1, 0))))
+    assert "38 to below 68" in halves.describe()
+
+
+def test_a_blank_that_is_scored_by_the_other_cells_has_its_line():
+    model = replace(HEART, rules=(rule(Blank("age"), points=(0, -7)),), slopes=())
+    assert "age  any value  -7\n     blank       0\n" in model.describe()
+
+
+def test_a_rule_without_points_is_named_and_has_no_lines():
+    idle = rule(Interval("age", low=50), points=(0, 0)), rule(Special("months", -7), points=(0, 0))
+    stand_in = rule(Interval("male", low=1), points=(2, 0), if_missing="age")
+    text = replace(HEART, rules=(*idle, stand_in), slopes=()).describe()
+    assert "points.\n\nIf age is missing:\n    male  = 0" in text
+    assert text.endswith("These rules earned no points: age >= 50.")
+    assert "months" not in text
+
+
 def test_a_rule_is_stated_by_the_side_that_scores():
     assert "\nmale = 0 or job = a   +4 if true\n" in HEART.describe()
 
@@ -116,8 +142,8 @@ def test_the_cut_off_is_the_true_one(changes, cut_off):
 
 def test_the_risk_table_follows_the_offset():
     text = replace(HEART, offsets=(0, 6)).describe()
-    totals, risks = (re.search(f"^{row} (.*)", text, re.M)[1] for row in ("Total", "Probability"))
-    table = dict(zip(totals.split(), risks.split(), strict=True))
+    totals, risks = (re.findall(f"^{row} (.*)", text, re.M) for row in ("Total", "Probability"))
+    table = dict(zip(" ".join(totals).split(), " ".join(risks).split(), strict=True))
     assert (table["-10"], table["10"]) == ("33%", "94%")  # odds of 1 to 2, and of 16 to 1
 
 

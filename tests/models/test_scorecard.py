@@ -118,6 +118,8 @@ def test_explain_ranks_the_columns_and_adds_up(kind):
         points = by_class[label].loc[i]
         ranked = sorted(points[points != 0].index, key=lambda name: -abs(points[name]))
         assert [row[f"reason_{rank}"] for rank in (1, 2, 3)] == [*ranked, "", "", ""][:3]
+        signed = [row[f"reason_{rank}_points"] for rank in (1, 2, 3)]
+        assert signed == [*points[ranked], 0, 0, 0][:3]
         assert sum(int(part.split()[-1]) for part in row["rules"].split("; ")) == row["total"]
         assert row["rules"].count("; ") <= 6
 
@@ -168,6 +170,21 @@ def test_worth_getting_weighs_slopes_and_only_the_stand_ins_that_are_called_on()
     rows.loc[1, ["male", "age"]] = rows.loc[2, ["job", "age"]] = np.nan
     rows.loc[3, ["job", "male", "age"]] = np.nan
     assert estimator_of(model).explain(rows)["worth_getting"].tolist() == ["", "age", "age", "job"]
+
+
+def test_a_column_that_can_give_no_points_is_not_worth_getting():
+    rows = random_rows(0, 1, missing=1)
+    explained = estimator_of(simple(step(Interval("male", 1), 0))).explain(rows)
+    assert explained["worth_getting"].tolist() == [""]
+
+
+def test_a_slope_matters_by_how_far_the_training_values_spread():
+    ages = np.array([20.0] * 99 + [90.0])  # 0 steps or, once, all 20
+    slope = Slope("age", 30, 2, 20, 1, -10, 1).measured(ages)
+    estimator = estimator_of(simple(step(Interval("male", 1), 3), slope))
+    importances = dict(zip(SCHEMA.names, estimator.feature_importances_, strict=True))
+    assert importances["age"] / importances["male"] == pytest.approx(1.99 / 3)
+    assert estimator.explain(random_rows(0, 1, missing=1))["worth_getting"][0] == "male"
 
 
 def test_a_scoring_blank_that_has_become_common_is_warned_of(recwarn):

@@ -1,6 +1,7 @@
 """What the page's calculator is given: its fields, and the model as data for calculator.js."""
 
 from collections.abc import Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,13 +19,14 @@ class Field(NamedTuple):
     options: Sequence[str]  # none for a number; the value of each is its position
     hint: str
     blank_scores: bool
+    shown: bool  # false if it can give no points
 
 
 def calculator_fields(model: Scorecard, layout: Layout) -> list[Field]:
     """List the columns that the model uses, in the order in which the scorecard shows them."""
     shown = (entry for section in layout.sections for entry in section.block.entries)
     place = {name: i for i, name in enumerate(dict.fromkeys(e.effect.column.name for e in shown))}
-    fields = []
+    fields, scoring = [], set(model.scoring_columns)
     for position, j in enumerate(model.columns_used):
         column = model.schema.columns[j]
         options = list(map(quote, column.categories or ("0", "1") * column.binary))
@@ -33,7 +35,9 @@ def calculator_fields(model: Scorecard, layout: Layout) -> list[Field]:
         if codes := model.special_values.get(column.name):
             hints.append(f"codes {', '.join(map(number, codes))}")
         hint, blank_scores = "; ".join(filter(None, hints)), column.name in model.scored_blanks
-        field = Field(position, quote(column.name), options, hint, blank_scores)
+        field = Field(
+            position, quote(column.name), options, hint, blank_scores, column.name in scoring
+        )
         fields.append((place.get(column.name, len(place)), field))
     return [field for _, field in sorted(fields)]
 
@@ -50,6 +54,7 @@ def calculator_data(model: Scorecard) -> str:
             "missingCodes": model.schema.spellings(name).missing_numbers
             if model.column(name).numeric
             else (),
+            "range": _training_range(model, name),
         }
         for name in names
     ]
@@ -71,11 +76,19 @@ def calculator_data(model: Scorecard) -> str:
     return msgspec.json.encode(data).decode()
 
 
+def _training_range(model: Scorecard, name: str) -> list[float] | None:
+    """Round the ends outwards to two digits, so that the page gives away no one's own value."""
+    if not (summary := model.training_summary.get(name)) or not summary.span:
+        return None
+    ends = zip(summary.span, (ROUND_FLOOR, ROUND_CEILING), strict=True)
+    return [float(Context(2, way).create_decimal(repr(end))) for end, way in ends]
+
+
 def _term(model: Scorecard, term: Term, positions: dict[str, int]) -> dict[str, Any]:
     data = msgspec.to_builtins(term)
     data["columns"] = [positions[name] for name in term.columns]
     data["if_missing"] = None if term.if_missing is None else positions[term.if_missing]
-    data["spreads"] = term.spreads
+    data["spreads"], data["has_points"] = term.spreads, term.has_points
     if isinstance(term, Rule):
         for condition in data["conditions"]:
             codes = model.column(condition["column"]).code_of

@@ -13,11 +13,11 @@ from sturdyrules.models.costs import REJECTED
 from sturdyrules.models.model import Model
 from sturdyrules.models.rule_list import RuleList
 from sturdyrules.models.scorecard import Rule, Scorecard, Slope
+from sturdyrules.models.scorecard.explaining import N_REASONS
 from sturdyrules.models.scorecard.terms import STEP_TOLERANCE, Term, divide
 from sturdyrules.tables.names import as_text
 
 MAX_SCORED_CLASSES = 500  # each takes three columns, and PostgreSQL allows 1,664 in all
-N_REASONS = 3
 LEAST_EXPONENT = -1000  # PostgreSQL raises an error when a power underflows
 
 Value = TypeVar("Value", bound=Hashable)
@@ -154,22 +154,27 @@ def _add_reasons(model: Scorecard, query: Query, cells: Cells, predicted: str | 
     """Name the columns with the most points, for or against, as `explain` does."""
     sql, n_columns = query.dialect, len(cells.inputs)
     by_column = _points_by_column(model, sql, cells)
-    ranks = {}  # one number that orders the columns: by their points, then by their position
+    ranks = []  # one number that orders the columns: by their points, then by their position
+    names, points = [], []
     for position, name in enumerate(cells.inputs):
         if by_class := [(str(label), _sum(own)) for label, own in by_column[name].items() if own]:
-            points = case(by_class, "0", of=predicted) if predicted else by_class[0][1]
-            rank = f"ABS({points}) * {n_columns} + {n_columns - 1 - position}"
-            step = "ranks" if predicted else "scores"
-            ranks[name] = query.define(step, f"_rank_{cells.identifiers[name]}", rank)
+            own = case(by_class, "0", of=predicted) if predicted else by_class[0][1]
+            step = "by_column" if predicted else "scores"
+            own = query.define(step, f"_points_{cells.identifiers[name]}", own)
+            ranks.append(f"ABS({own}) * {n_columns} + {n_columns - 1 - position}")
+            names.append((ranks[-1], sql.literal(name)))
+            points.append((ranks[-1], own))
 
-    candidates, names = list(ranks.values()), [(r, sql.literal(n)) for n, r in ranks.items()]
+    candidates = ranks
     for number in range(1, N_REASONS + 1):
-        reason = sql.as_text("NULL")
+        reason, its_points = sql.as_text("NULL"), "0"
         if number <= len(ranks):
             top = query.define(f"reason_{number}", f"_reason_{number}", sql.greatest(candidates))
-            reason = cells.if_readable(case([(f"{top} >= {n_columns}", case(names, of=top))]))
-            candidates = [case([(f"{rank} < {top}", rank)], "0") for rank in ranks.values()]
-        query.output(f"reason_{number}", reason)
+            reason = case([(f"{top} >= {n_columns}", case(names, of=top))])
+            its_points = case(points, of=top)
+            candidates = [case([(f"{rank} < {top}", rank)], "0") for rank in ranks]
+        query.output(f"reason_{number}", cells.if_readable(reason))
+        query.output(f"reason_{number}_points", cells.if_readable(its_points))
 
 
 def _points_by_column(

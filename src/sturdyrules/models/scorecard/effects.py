@@ -1,6 +1,6 @@
 """A column's effect: all of its steps, slopes, codes and blanks added up into a few lines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import groupby
@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from sturdyrules.models.conditions import number
+from sturdyrules.models.conditions import Blank, Special, number
 from sturdyrules.models.scorecard.adding import Adder
-from sturdyrules.models.scorecard.terms import Slope, Term
+from sturdyrules.models.scorecard.terms import Rule, Slope, Term
 from sturdyrules.models.scorecard.wording import MAX_NAMED, category, thresholds
 from sturdyrules.tables.table import Column, Schema, Table
 
 ANY_OTHER = "any other"
 SHORTEST_RUN = 3  # of equal steps, for them to be printed as a slope
+WIDEST = 36  # characters in a line's values; a longer list of categories takes several lines
 
 
 class Line(NamedTuple):
@@ -32,40 +33,41 @@ class Effect:
     column: Column
     cuts: list[float]  # where the points of a numeric column change
     points: list[int]  # for each range between the cuts, or for each category
-    codes: dict[float, int]
-    blank: int
+    codes: dict[float, int]  # those that a term names, or that differ from other missing values
+    blank: int | None  # None if no term names it
     absent: int  # also for an unseen category
     sloped: bool
 
     @property
     def extremes(self) -> tuple[int, int]:
-        possible = [*self.points, *self.codes.values(), self.blank, self.absent]
+        possible = [*self.points, *self.codes.values(), self.blank or 0, self.absent]
         return min(possible), max(possible)
 
-    def lines(self, binary: bool = False) -> list[Line]:
+    def lines(self, *, binary: bool = False, whole: bool = False) -> list[Line]:
+        if not any(self.extremes):
+            return []
         if self.column.categories is not None:
             lines = self._category_lines(self.column.categories)
         elif binary and self.cuts:
             lines = [Line(f"= {value}", points) for value, points in enumerate(self.points)]
         else:
-            lines = self._range_lines()
+            lines = self._range_lines(whole)
         return lines + self.other_lines()
 
     def other_lines(self) -> list[Line]:
         """The lines for cells that hold no ordinary value."""
         lines = [Line(f"code {number(code)}", points) for code, points in self.codes.items()]
-        if self.blank != self.absent:
+        if self.blank is not None:
             lines.append(Line("blank", self.blank))
         return [*lines, Line("missing", self.absent)] if self.absent else lines
 
-    def _range_lines(self) -> list[Line]:
+    def _range_lines(self, whole: bool) -> list[Line]:
         edges: list[float | None] = [None, *self.cuts, None]
         lines, first = [], 0
         while first < len(self.points):
             length, slope = self._run_from(first)
-            lines.append(
-                Line(_range(edges[first], edges[first + length]), self.points[first], slope)
-            )
+            values = _range(edges[first], edges[first + length], whole)
+            lines.append(Line(values, self.points[first], slope))
             first += length
         return lines
 
@@ -100,9 +102,10 @@ class Effect:
                 for points, names in groups
             ]
         usual = max(groups, key=lambda group: len(group[1]), default=(0, list[str]()))
+        lines = [Line(text, points) for points, names in groups for text in _wrapped(names)]
         if len(usual[1]) <= MAX_NAMED:
-            return [Line(", ".join(names), points) for points, names in groups]
-        named = [Line(", ".join(names), points) for points, names in groups if points != usual[0]]
+            return lines
+        named = [line for line in lines if line.points != usual[0]]
         return [*named, Line(ANY_OTHER if named else "any value", usual[0])]
 
 
@@ -120,8 +123,15 @@ def add_up(column: Column, terms: Sequence[Term], codes: Sequence[float]) -> Eff
         changes = [i for i in range(len(cuts)) if points[i] != points[i + 1]]
         cuts, points = [cuts[i] for i in changes], [points[0], *(points[i + 1] for i in changes)]
     sloped = any(isinstance(term, Slope) for term in terms)
-    by_code = dict(zip(codes, others[:-2], strict=True))
-    return Effect(column, cuts, points, by_code, others[-2], others[-1], sloped)
+    tests = {test for term in terms if isinstance(term, Rule) for test in term.conditions}
+    *of_codes, of_blank, of_absent = others
+    by_code = {
+        code: n
+        for code, n in zip(codes, of_codes, strict=True)
+        if n != of_absent or Special(column.name, code) in tests
+    }
+    blank = of_blank if Blank(column.name) in tests else None
+    return Effect(column, cuts, points, by_code, blank, of_absent, sloped)
 
 
 def sample_values(column: Column, cuts: Sequence[float], codes: Sequence[float]) -> list[float]:
@@ -132,7 +142,22 @@ def sample_values(column: Column, cuts: Sequence[float], codes: Sequence[float])
     return [float(np.nextafter(x, np.inf)) if x in codes else x for x in (lowest, *cuts)]
 
 
-def _range(low: float | None, high: float | None) -> str:
+def _wrapped(names: Sequence[str]) -> Iterator[str]:
+    line = names[0]
+    for name in names[1:]:
+        if len(line) + len(name) + 2 > WIDEST:
+            yield line
+            line = name
+        else:
+            line += f", {name}"
+    yield line
+
+
+def _range(low: float | None, high: float | None, whole: bool) -> str:
     if low is None:
         return "any value" if high is None else f"below {number(high)}"
-    return f"{number(low)} or more" if high is None else f"{number(low)} to below {number(high)}"
+    if high is None:
+        return f"{number(low)} or more"
+    if not whole:
+        return f"{number(low)} to below {number(high)}"
+    return f"= {number(low)}" if high == low + 1 else f"{number(low)} to {number(high - 1)}"

@@ -31,6 +31,7 @@ class Explainer:
         for i, term in enumerate(model.terms):
             self._tests[i, [place[name] for name in term.columns]] = 1
             self._spreads[list(term.spreads), i] = list(term.spreads.values())
+        self._has_points = np.array([term.has_points for term in model.terms], bool)
         switches = [[] if t.if_missing is None else [NoValue(t.if_missing)] for t in model.terms]
         self._called_on = Matcher(model.schema, switches, model.special_values)
         self._starts = np.zeros(len(model.intercept), np.int64)
@@ -64,21 +65,25 @@ class Explainer:
             "undecided": self._undecided(table, waiting),
         }
 
-    def _top_reasons(self, order: Ints, ranked: Ints) -> dict[str, list[str]]:
+    def _top_reasons(self, order: Ints, ranked: Ints) -> dict[str, list[Any]]:
         names = np.array([*self._names, ""], dtype=object)
-        top = np.full((N_REASONS, order.shape[1]), -1)
-        top[: len(order)] = np.where(ranked, order, -1)[:N_REASONS]
-        return {f"reason_{rank}": names[row].tolist() for rank, row in enumerate(top, 1)}
+        top, points = np.zeros((2, N_REASONS, order.shape[1]), np.int64)
+        top[: len(order)], points[: len(order)] = order[:N_REASONS], ranked[:N_REASONS]
+        reasons = {}
+        for rank, (columns, own) in enumerate(zip(top, points, strict=True), 1):
+            reasons[f"reason_{rank}"] = names[np.where(own, columns, -1)].tolist()
+            reasons[f"reason_{rank}_points"] = own.tolist()
+        return reasons
 
     def _points_text(self, table: Table, starts: Ints, order: Ints, ranked: Ints) -> list[str]:
         """Write out each row's sum, as in "glucose = 130: +9; 2 other columns: -1; start: -14"."""
         columns = [self._model.column(name) for name in self._names]
-        names = [quote(name) for name in self._names]
+        names, blanks = [quote(name) for name in self._names], self._model.scored_blanks
         cells = np.take_along_axis(table.values[self._model.columns_used], order[:N_LISTED], axis=0)
 
         def cell_text(j: int, cell: float) -> str:
             if cell != cell:
-                return f"{names[j]} is missing"
+                return f"{names[j]} is {'blank' if self._names[j] in blanks else 'missing'}"
             categories = columns[j].categories
             return f"{names[j]} = {quote(categories[int(cell)]) if categories else f'{cell:.10g}'}"
 
@@ -95,7 +100,7 @@ class Explainer:
     def _waiting(self, table: Table, missing: Flags) -> Flags:
         """Flag, as terms x rows, the terms whose points a missing value could change."""
         open_ = self._called_on.match(table).holds & ~self._model.adder.match(table).fails
-        return unpack(open_, len(table)) & (self._tests @ missing > 0)
+        return unpack(open_, len(table)) & (self._tests @ missing > 0) & self._has_points[:, None]
 
     def _worth_getting(
         self, waiting: Flags, missing: Flags, first: Ints, second: Ints

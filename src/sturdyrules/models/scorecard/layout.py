@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from sturdyrules.models.conditions import Interval, number, quote
+from sturdyrules.models.conditions import Interval, Special, number, quote
 from sturdyrules.models.costs import REJECTED
 from sturdyrules.models.scorecard.effects import Effect, Line, add_up
 from sturdyrules.models.scorecard.terms import Rule, Term
 from sturdyrules.models.scorecard.wording import MAX_NAMED, Wording, category
+from sturdyrules.tables.schema import Column
 
 if TYPE_CHECKING:
     from sturdyrules.models.scorecard.model import Scorecard
 
 MAX_LISTED = 50  # categories of one column in the notes
-MAX_TOTALS = 11  # in the table from total to probability
+MAX_TOTALS = 26  # in the table from total to probability
 Shared = TypeVar("Shared")
 
 
@@ -115,9 +116,10 @@ class Layout:
         for name in sorted(spreads, key=lambda name: -spreads[name]):
             codes = self._model.special_values.get(name, ())
             effect = add_up(self._model.column(name), own[name], codes)
-            lines = effect.lines(binary=name in self._wording.binary)
+            wording = self._wording
+            lines = effect.lines(binary=name in wording.binary, whole=name in wording.whole)
             entry = Entry(effect, lines, self._block(stand_ins[name], name))
-            if any(effect.extremes) or entry.stand_ins:
+            if entry.lines or entry.stand_ins:
                 entries.append(entry)
         return Block(entries, [rule for rule in compound if rule.if_true or rule.if_false])
 
@@ -146,12 +148,13 @@ class Layout:
             return []
         model, (_, start, block) = self._model, self.sections[0]
         lowest, highest = (start + points for points in block.extremes)
-        reach = model.points_to_double_odds * math.log2(99)  # from even odds to 1% or 99%
+        reach = model.points_to_double_odds * math.log2(49)  # from even odds to 2% or 98%
         lowest = max(lowest, min(math.floor(model.even_total - reach), start - round(reach / 3)))
         highest = min(highest, max(math.ceil(model.even_total + reach), start + round(reach / 3)))
         for step in (digit * 10**power for power in count() for digit in (1, 2, 5)):
             shown = range(lowest // step * step, highest + step, step)
-            if len(shown) <= MAX_TOTALS:
+            # Steps of about one doubling, or finer if the totals span only a few.
+            if len(shown) <= (MAX_TOTALS if 2 * step > model.points_to_double_odds else 13):
                 break
         totals = np.zeros((2, len(shown)), np.int64)
         totals[model.points_for] = shown
@@ -197,7 +200,8 @@ class Layout:
         """What a reader needs for cells that are missing or unusual."""
         model = self._model
         blocks = [block for section in self.sections for block in section.block.walk()]
-        effects = [entry.effect for block in blocks for entry in block.entries]
+        entries = [entry for block in blocks for entry in block.entries if entry.lines]
+        effects = [entry.effect for entry in entries]
         exception = any(effect.blank or effect.absent for effect in effects)
         notes = [f"A missing value adds 0{', unless a line says otherwise' * exception}."]
         if model.scored_blanks:
@@ -208,23 +212,53 @@ class Layout:
                 f'One false part settles an "and" rule{either}. '
                 "A rule that missing values leave undecided adds 0."
             )
-        columns = [model.schema.columns[position] for position in model.columns_used]
-        codes = {c.name: model.special_values.get(c.name) for c in columns}
-        for values, names in _alike({name: found for name, found in codes.items() if found}):
-            listed = ", ".join(map(number, values))
-            notes.append(
-                f"Codes count as missing, apart from their own lines: {listed} in {names}."
-            )
-        units = {c.name: model.schema.read_spec.units.get(c.name) for c in columns}
+        notes += [*self._code_notes(effects), *self._number_notes(effects)]
+        return notes + self._category_notes(effects) + self._idle_notes()
+
+    @property
+    def _columns(self) -> list[Column]:
+        return [self._model.column(name) for name in self._model.scoring_columns]
+
+    def _code_notes(self, effects: Sequence[Effect]) -> list[str]:
+        model = self._model
+        codes = {c.name: model.special_values.get(c.name, ()) for c in self._columns}
+        if not any(codes.values()):
+            return []
+        for effect in effects:
+            if len(effect.codes) == len(codes[effect.column.name]):
+                codes[effect.column.name] = ()
+        unlisted = _alike({name: values for name, values in codes.items() if values})
+        return [
+            "A code adds the points of its own line. Everywhere else it counts as missing.",
+            *(f"Codes in {names}: {', '.join(map(number, found))}." for found, names in unlisted),
+        ]
+
+    def _number_notes(self, effects: Sequence[Effect]) -> list[str]:
+        wording, notes = self._wording, []
+        units = {c.name: self._model.schema.read_spec.units.get(c.name) for c in self._columns}
         for unit, names in _alike({name: unit for name, unit in units.items() if unit}):
             stated = "fractions, 0.45 for 45%," if unit == "%" else quote(unit)
             notes.append(f"Numbers are {stated} in {names}.")
-        for cut, names in _alike(self._wording.binary):
-            notes.append(f"Numbers count as 0 below {number(cut)}, and otherwise as 1, in {names}.")
-        return notes + self._category_notes(effects)
+        ranged = (e.column.name for e in effects if len(e.cuts) > 1)
+        for _, names in _alike({name: None for name in ranged if name in wording.whole}):
+            notes.append(f"Round down to a whole number in {names}.")
+        for cut, names in _alike(wording.binary):
+            notes.append(f"In {names}, a number below {number(cut)} counts as 0, any other as 1.")
+        return notes
+
+    def _idle_notes(self) -> list[str]:
+        """Name the rules that earned no points, as one that the user gave to `fit` can."""
+        scoring: dict[str, bool] = {}  # a rule may be listed once for each class
+        for term in self._model.terms:
+            if not (isinstance(term, Rule) and isinstance(term.conditions[0], Special)):
+                text = self._wording.term(term)
+                text += f", if {quote(term.if_missing)} is missing" if term.if_missing else ""
+                scoring[text] = scoring.get(text, False) or term.has_points
+        idle = [text for text, has_points in scoring.items() if not has_points]
+        return [f"These rules earned no points: {'; '.join(idle)}."] if idle else []
 
     def _category_notes(self, effects: Sequence[Effect]) -> list[str]:
-        columns = [self._model.schema.columns[position] for position in self._model.columns_used]
+        columns = self._columns
         if all(column.numeric for column in columns):
             return []
         notes = ["A category that was not seen in training counts as missing."]

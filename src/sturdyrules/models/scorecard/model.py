@@ -103,6 +103,13 @@ class Scorecard(Model, frozen=True, kw_only=True):
         return sorted(self.schema.position_of[name] for name in names if name is not None)
 
     @cached_property
+    def scoring_columns(self) -> list[str]:
+        """The used columns, less those that only terms without points test."""
+        scoring = (term for term in self.terms if term.has_points)
+        names = {name for term in scoring for name in (*term.columns, term.if_missing)}
+        return [name for name in self.schema.names if name in names]
+
+    @cached_property
     def scored_blanks(self) -> list[str]:
         """The columns in which a blank cell can add points."""
         tests = (test for body in self.bodies for test in body)
@@ -255,6 +262,5 @@ def far_commoner(n_seen: int, n_rows: int, expected: float) -> bool:
     if n_seen < FEWEST_BLANKS or not 0 <= expected < 1:
         return False
     share, error = n_seen / n_rows, math.sqrt(expected * (1 - expected) / n_rows)
-    return share - expected > max(4 * error, 0.02) and share * (1 - expected) >= 3 * expected * (
-        1 - share
-    )
+    tripled = share * (1 - expected) >= 3 * expected * (1 - share)
+    return tripled and share - expected > max(4 * error, 0.02)

@@ -1,15 +1,17 @@
 """A scorecard as plain text, from which a person can work out any row's class and probability."""
 
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from sturdyrules.models.scorecard.effects import WIDEST
 from sturdyrules.models.scorecard.layout import Block, Layout, RuleLine
 from sturdyrules.models.scorecard.wording import signed
 
 if TYPE_CHECKING:
     from sturdyrules.models.scorecard.model import Scorecard
 
-WIDEST = 36  # a longer name or list of values does not widen the other lines
+TOTALS_IN_A_ROW = 13
 
 
 def printout(model: "Scorecard") -> str:
@@ -21,7 +23,7 @@ def printout(model: "Scorecard") -> str:
         else:
             parts.append([heading, *_columns(block)])
         parts.append(_rules(block))
-    parts += [_risk_table(layout), [layout.decision, layout.odds], layout.notes]
+    parts += [*_risk_table(layout.risk_table), [layout.decision, layout.odds], layout.notes]
     return "\n\n".join("\n".join(filter(None, lines)) for lines in parts if lines)
 
 
@@ -37,12 +39,13 @@ def _columns(block: Block) -> list[str]:
             number = signed(points).rjust(points_width)
             texts.append(f"{name:{name_width}}  {values:{values_width}}  {number}{then}")
         if entry.stand_ins:
-            texts.append(f"  If {entry.name} is missing:")
+            texts.append(f"{'  ' * bool(entry.lines)}If {entry.name} is missing:")
             texts += (f"    {text}" for text in _columns(entry.stand_ins) + _rules(entry.stand_ins))
     return texts
 
 
 def _width(texts: Iterable[str], widest: int = WIDEST) -> int:
+    """Return the width of a column, which the odd very long text overflows."""
     return max((len(text) for text in texts if len(text) <= widest), default=0)
 
 
@@ -56,9 +59,14 @@ def _sides(rule: RuleLine) -> str:
     return f"{signed(rule.if_true):>3} if true{if_false}"
 
 
-def _risk_table(layout: Layout) -> list[str]:
-    if not (table := layout.risk_table):
-        return []
+def _risk_table(table: list[tuple[int, str]]) -> list[list[str]]:
+    """Break the table into pieces of about equal length, each of which fits a terminal."""
+    n_pieces = math.ceil(len(table) / TOTALS_IN_A_ROW)
+    length = math.ceil(len(table) / max(n_pieces, 1))
+    return [_risk_rows(table[i * length : (i + 1) * length]) for i in range(n_pieces)]
+
+
+def _risk_rows(table: list[tuple[int, str]]) -> list[str]:
     widths = [max(len(str(total)), len(chance), 3) + 2 for total, chance in table]
     rows = {
         "Total": [str(total) for total, _ in table],

@@ -4,9 +4,11 @@ import math
 from decimal import Decimal
 from typing import Annotated
 
+import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 
+from sturdyrules.arrays import Floats
 from sturdyrules.models.conditions import Body
 from sturdyrules.tables.table import Record
 
@@ -46,6 +48,10 @@ class Rule(Record, frozen=True):
         return sum(condition.size for condition in self.conditions) + (self.if_missing is not None)
 
     @property
+    def has_points(self) -> bool:
+        return any(p.if_true or p.if_false for p in self.points)
+
+    @property
     def spreads(self) -> dict[int, float]:
         """For each class, the standard deviation of the points, signed as `if_true - if_false`."""
         deviation = math.sqrt(self.share * (1 - self.share))
@@ -72,6 +78,8 @@ class Slope(Record, frozen=True):
     start: Points
     per_step: Points
     if_missing: str | None = None
+    # The standard deviation of the number of steps in training.
+    deviation: Annotated[float, Meta(ge=0, le=MAX_STEPS)] | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -82,9 +90,20 @@ class Slope(Record, frozen=True):
         return 1 + (self.if_missing is not None)
 
     @property
+    def has_points(self) -> bool:
+        return bool(self.start or self.per_step)
+
+    @property
     def spreads(self) -> dict[int, float]:
-        """As for a Rule, supposing that values are spread evenly from `low` to `high`."""
-        return {self.label: self.per_step * math.sqrt(self.n_steps * (self.n_steps + 2) / 12)}
+        """As for a Rule. Without a `deviation`, each number of steps is taken as equally common."""
+        even = math.sqrt(self.n_steps * (self.n_steps + 2) / 12)
+        return {self.label: self.per_step * (even if self.deviation is None else self.deviation)}
+
+    def measured(self, values: Floats) -> "Slope":
+        """Record the `deviation` of some training values, none of them missing."""
+        above = np.clip(values, self.low, self.high) - self.low
+        steps = np.floor(above / self.step + STEP_TOLERANCE)
+        return replace(self, deviation=float(f"{steps.std():.3g}") if len(steps) else 0.0)
 
     def for_class(self, label: int, signs: dict[int, int]) -> "Slope":
         sign = signs.get(self.label, 0)

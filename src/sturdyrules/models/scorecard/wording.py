@@ -30,13 +30,20 @@ class Wording:
         cuts = defaultdict[str, set[float]](set)
         for term in model.terms:
             for name in term.columns:
-                if model.column(name).binary:
-                    cuts[name].update(thresholds(term, name))
+                cuts[name].update(thresholds(term, name))
         # The 0/1 columns that read as such, each with the one threshold that tells 0 from 1.
         self.binary = {
             name: min(found)
             for name, found in cuts.items()
-            if len(found) == 1 and 0 < min(found) <= 1
+            if model.column(name).binary and len(found) == 1 and 0 < min(found) <= 1
+        }
+        # The columns of whole numbers, whose ranges read as "40 to 49" and not "40 to below 50".
+        self.whole = {
+            name
+            for name, summary in model.training_summary.items()
+            if summary.span
+            and all(x % 1 == 0 for x in (*summary.span, *summary.deciles, *cuts[name]))
+            and max(map(abs, cuts[name]), default=0) < 1e15
         }
 
     def term(self, term: Term) -> str:

@@ -99,7 +99,7 @@
 
   function worthGetting(model, cells, outcomes, first, second) {
     const stakes = cells.map(() => 0);
-    for (const { term } of outcomes.filter((outcome) => outcome.truth !== false)) {
+    for (const { term } of outcomes.filter(({ term, truth }) => term.has_points && truth !== false)) {
       const awaited = term.columns.filter((column) => cells[column].value === null);
       const stake = Math.abs((term.spreads[first] ?? 0) - (term.spreads[second] ?? 0));
       for (const column of awaited) stakes[column] += (stake + model.leastStake) / awaited.length;
@@ -123,9 +123,20 @@
     return { value: isCode ? null : value, blank: !absent };
   }
 
+  // A number in another unit, or with a digit too many, would otherwise pass for an extreme one.
+  function cautions(model, cells) {
+    return model.columns.flatMap(({ name, range }, column) => {
+      const value = measured(model, cells, column);
+      if (value === null || !range || (value >= range[0] && value <= range[1])) return [];
+      return [`Check ${name}: in training it ran from ${range[0]} to ${range[1]}.`];
+    });
+  }
+
   function update(form, model, fields) {
-    const result = score(model, fields.map((field) => read(model, field)));
-    const { total, probability, prediction, advice } = form.elements;
+    const cells = fields.map((field) => read(model, field));
+    const result = score(model, cells);
+    const { total, probability, prediction, advice, caution } = form.elements;
+    caution.textContent = cautions(model, cells).join(" ");
     total.textContent = result.total;
     probability.textContent = percent(result.probabilities[result.shown]);
     probability.dataset.probabilities = JSON.stringify(result.probabilities);
