@@ -1,9 +1,9 @@
 """The scikit-learn estimator that all learners derive from. Each adds its settings and `_learn`."""
 
+import dataclasses
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
-from traceback import walk_stack
 from typing import Any, Self
 
 import numpy as np
@@ -20,14 +20,8 @@ from sturdyrules.export.pmml import to_pmml
 from sturdyrules.export.python import to_python
 from sturdyrules.export.sql import to_sql
 from sturdyrules.files import FilePath
-from sturdyrules.models.costs import (
-    Costs,
-    CostsByName,
-    UnknownClassError,
-    is_label_encoded,
-    make_costs,
-    number_classes,
-)
+from sturdyrules.learners import class_names
+from sturdyrules.models.costs import CostsByName, class_spellings, make_costs
 from sturdyrules.models.model import Model, Prediction
 from sturdyrules.models.model_file import Saved, read_model, write_model
 from sturdyrules.models.training_summary import summarize
@@ -35,12 +29,9 @@ from sturdyrules.registry import LEARNERS, resolve
 from sturdyrules.tables import frames
 from sturdyrules.tables.alignment import has_names
 from sturdyrules.tables.encoding import factorize
-from sturdyrules.tables.names import as_text
-from sturdyrules.tables.spellings import BLANK, Spellings
-from sturdyrules.tables.table import Examples, Table, Target
+from sturdyrules.tables.spellings import BLANK
+from sturdyrules.tables.table import Examples, Table
 from sturdyrules.tables.tally import InputTally
-
-_LABEL_ENCODERS = ("sklearn.ensemble", "sklearn.model_selection")
 
 
 class RuleLearner(ClassifierMixin, BaseEstimator):
@@ -54,7 +45,8 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
     costs: CostsByName | None
     reject_cost: float | None
     model_: Model
-    _costs_error: str | None = None  # why `predict` cannot apply the costs
+    _is_clone = False  # as every estimator is that a meta-estimator fits
+    _costs_unmatched = False  # the classes were numbered, and `costs` names too few of them
 
     def _learn(self, examples: Examples) -> Model:
         raise NotImplementedError
@@ -65,21 +57,20 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
 
     def fit_examples(self, examples: Examples, **options: Any) -> Self:
         """Learn from rows that are already encoded."""
-        target, self._costs_error = examples.target, None
-        try:
-            costs = make_costs(target, self.costs, self.reject_cost)
-        except UnknownClassError as error:
-            if not _called_by_scikit_learn() or not is_label_encoded(target):
-                raise
-            costs = self._encoded_costs(target, error)
-        model = self._learn(examples, **options)
+        self._costs_unmatched = False
+        names = class_names.named_classes(self.costs, getattr(self, "class_weight", None))
+        if self._is_clone and class_names.looks_numbered(examples.target, names):
+            model = self._learn_numbered(examples, names, options)
+        else:
+            costs = make_costs(examples.target, self.costs, self.reject_cost)
+            model = replace(self._learn(examples, **options), costs=costs)
         summary = summarize(examples, model.columns_used)
-        return self._adopt(replace(model, costs=costs, training_summary=summary))
+        return self._adopt(replace(model, training_summary=summary))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's class, or None where `reject_cost` rejects it."""
-        if self._costs_error:
-            raise InputError(self._costs_error)
+        if self._costs_unmatched:
+            raise InputError(class_names.NAME_EVERY_CLASS)
         choices = self._predict(X).choices
         return self.model_.labels(choices)
 
@@ -91,9 +82,8 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
         """Return the accuracy. A rejected row counts as wrong."""
         predicted, actual = self.predict(X), as_series(y)
         check_consistent_length(predicted, actual)
-        places, texts = factorize(actual)  # the class "01" is the 1 that a reader makes of it
-        classes = Spellings(list(map(as_text, self.classes_)), missing_codes=())
-        codes = np.array([*map(classes.code, texts), BLANK])[places]
+        places, texts = factorize(actual)
+        codes = np.array([*map(class_spellings(self.model_.target).code, texts), BLANK])[places]
         right = (codes >= 0) & (predicted == self.classes_[np.maximum(codes, 0)])
         return float(np.average(right, weights=sample_weight))
 
@@ -133,6 +123,11 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
         """Return the model as a PMML document."""
         return to_pmml(self._model)
 
+    def __sklearn_clone__(self) -> Self:
+        clone: Self = super().__sklearn_clone__()
+        clone._is_clone = True
+        return clone
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -156,15 +151,21 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
     def _examples(self, X: Any, y: Any) -> Examples:
         return frames.to_examples(as_frame(X), as_series(y))
 
-    def _encoded_costs(self, target: Target, error: Exception) -> Costs | None:
-        """Apply costs by name to classes that scikit-learn has replaced by 0, 1, 2 and so on."""
-        numbered = number_classes(self.costs or {}, target)
-        if numbered is None:  # probabilities need no costs, so only `predict` has to fail
-            self._costs_error = (
-                f"{error} Inside this meta-estimator the classes are numbered, so costs has to "
-                'name every class; add the others as in {"other class": {}}.'
-            )
-        return make_costs(target, numbered, self.reject_cost)
+    def _learn_numbered(self, examples: Examples, names: set[Any], options: Any) -> Model:
+        """Learn under the names that the settings use, from classes that have become numbers."""
+        target = examples.target
+        named = class_names.sorted_names(target, names)
+        if named is None and isinstance(getattr(self, "class_weight", None), Mapping):
+            raise InputError(class_names.NAME_EVERY_CLASS)
+        warnings.warn(class_names.assumption(named, bool(self.costs)), stacklevel=4)
+        if named is None:  # probabilities need no costs, so only `predict` has to fail
+            self._costs_unmatched = True
+            return self._learn(examples, **options)
+        costs = make_costs(named, self.costs, self.reject_cost)
+        numbers = list(map(int, target.classes))
+        present = replace(named, classes=tuple(named.classes[number] for number in numbers))
+        model = self._learn(dataclasses.replace(examples, target=present), **options)
+        return replace(model, target=target, costs=costs and costs.select(numbers))
 
     def _predict(self, X: Any) -> Prediction:
         tally = InputTally()
@@ -196,15 +197,6 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
             message = f"X {has} feature names, but {name} was fitted {was} feature names"
             warnings.warn(f"{message}; the columns are matched by position", stacklevel=4)
         return frame
-
-
-def _called_by_scikit_learn() -> bool:
-    """Tell whether a meta-estimator is fitting. They encode the classes, and leave no other sign.
-
-    A user's own 0 and 1 need not stand for the names in sorted order, so must not be taken so.
-    """
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(None))
-    return any(name.startswith(_LABEL_ENCODERS) for name in modules)
 
 
 def load(path: FilePath) -> RuleLearner:

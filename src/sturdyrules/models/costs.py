@@ -1,7 +1,7 @@
 """The least-cost decision, shared by every model."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -16,10 +16,6 @@ from sturdyrules.tables.table import Record, Target
 
 REJECTED = -1
 CostsByName = Mapping[Any, Mapping[Any, float]]  # actual class -> predicted class -> cost
-
-
-class UnknownClassError(InputError):
-    """A setting names a class that the training rows do not have."""
 
 
 class Costs(Record, frozen=True):
@@ -42,6 +38,11 @@ class Costs(Record, frozen=True):
         """Return what each decision cost."""
         paid = np.array(self.matrix)[labels, choices]
         return np.where(choices == REJECTED, self.reject or 0.0, paid)
+
+    def select(self, classes: Sequence[int]) -> "Costs":
+        """Keep the costs among only the classes at these positions."""
+        matrix = tuple(tuple(self.matrix[i][j] for j in classes) for i in classes)
+        return Costs(matrix, self.reject)
 
     def describe(self, target: Target) -> str:
         lines = ["Costs apply: choose the class of least expected cost under the probabilities."]
@@ -74,31 +75,16 @@ def make_costs(target: Target, costs: CostsByName | None, reject: float | None) 
 
 def find_class(target: Target, name: object) -> int:
     """Return the position of a class that the user named, perhaps as text."""
-    names = tuple(map(as_text, target.classes))
-    position = Spellings(names, missing_codes=()).code(as_text(name))
+    position = class_spellings(target).code(as_text(name))
     if position < 0:
-        hint = did_you_mean(name, names)
-        raise UnknownClassError(f'"{target.name}" has no class "{name}". {hint}')
+        hint = did_you_mean(name, map(as_text, target.classes))
+        raise InputError(f'"{target.name}" has no class "{name}". {hint}')
     return position
 
 
-def is_label_encoded(target: Target) -> bool:
-    """Tell whether the classes could be LabelEncoder's: whole numbers, from an unnamed array."""
-    return target.name == "class" and all(type(c) is int and c >= 0 for c in target.classes)
-
-
-def number_classes(costs: CostsByName, target: Target) -> CostsByName | None:
-    """Rename classes as LabelEncoder does, by sorted order; or return None if some are unnamed."""
-    names = {name for actual, row in costs.items() for name in (actual, *row)}
-    if len(names) <= max(map(int, target.classes)) or len({isinstance(n, str) for n in names}) > 1:
-        return None
-    # A bootstrap sample may lack a class.
-    number = {name: code for code, name in enumerate(sorted(names)) if code in target.classes}
-    return {
-        number[actual]: {number[name]: cost for name, cost in row.items() if name in number}
-        for actual, row in costs.items()
-        if actual in number
-    }
+def class_spellings(target: Target) -> Spellings:
+    """Return the look-up of classes by text, in which the class "01" is also the number 1."""
+    return Spellings(tuple(map(as_text, target.classes)), missing_codes=())
 
 
 def _checked(cost: object) -> float:

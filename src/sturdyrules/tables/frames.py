@@ -16,7 +16,7 @@ from sturdyrules.tables.bands import band_order
 from sturdyrules.tables.encoding import NUMBERS, encode, factorize
 from sturdyrules.tables.float32 import is_float32
 from sturdyrules.tables.names import fold
-from sturdyrules.tables.schema import Column, ReadSpec, Schema, Target
+from sturdyrules.tables.schema import UNNAMED_TARGET, Column, ReadSpec, Schema, Target
 from sturdyrules.tables.table import Examples, Table
 
 __all__ = ["decode", "encode", "encode_target", "infer_schema", "to_examples"]
@@ -86,7 +86,7 @@ def _is_binary(values: Any) -> bool:
 
 
 def encode_target(y: "pd.Series[Any]") -> tuple[Target, Ints]:
-    name = y.name if isinstance(y.name, str) else "class"
+    name = y.name if isinstance(y.name, str) else UNNAMED_TARGET
     codes, found = pd.factorize(y)
     if unlabelled := np.count_nonzero(codes < 0):
         raise InputError(f'{unlabelled} rows have no value for "{name}" (NaN); drop them')

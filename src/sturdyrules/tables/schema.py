@@ -11,6 +11,7 @@ from sturdyrules.tables.spellings import Spellings
 
 Label = str | bool | int | float
 ATTRS_KEY = "sturdyrules"
+UNNAMED_TARGET = "class"
 
 
 class Record(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -25,7 +26,7 @@ class ReadSpec(Record, frozen=True):
     units: dict[str, str] = {}  # by column, such as "kg"; with "%", 45% was read as 0.45
     coerced: tuple[str, ...] = ()  # columns given the type "number": any word in them is missing
     decimal: str | None = None
-    decimal_forced: bool = False  # the user gave a mark other than the one the format implies
+    decimal_forced: bool = False  # the mark is not the one that the file's format implies
     file_columns: tuple[str, ...] | None = None  # of a file without a header, with the target
 
     @staticmethod
@@ -122,6 +123,10 @@ class Schema(Record, frozen=True, dict=True):
         return [
             (j, codes) for j, name in numeric if (codes := self.spellings(name).missing_numbers)
         ]
+
+    @cached_property
+    def binary_columns(self) -> list[int]:
+        return [position for position, column in enumerate(self.columns) if column.binary]
 
     @cached_property
     def _spellings(self) -> dict[str, Spellings]:
