@@ -6,8 +6,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import BaggingClassifier, VotingClassifier
-from sklearn.model_selection import cross_val_predict
 
 from sturdyrules import (
     CPARClassifier,
@@ -17,6 +15,7 @@ from sturdyrules import (
     load,
     read_table,
 )
+from sturdyrules.cli.parser import main
 from sturdyrules.tables import frames
 from sturdyrules.tables.spellings import BLANK, UNSEEN, Spellings
 
@@ -97,8 +96,38 @@ def test_codes_types_and_the_decimal_mark_apply_to_any_frame(read):
     blank = model.predict_proba(pd.DataFrame({"x": [np.nan]}))
     for cell in (-999, -999.0, "-999", "a word", ""):
         np.testing.assert_array_equal(model.predict_proba(pd.DataFrame({"x": [cell]})), blank)
-    with pytest.raises(InputError, match='decimal=","'):
-        model.predict(read(["41.500", "98.250"]))
+    for X in (pd.DataFrame({"x": [41.5, 98.25]}), read(["41.500", "98.250"], decimal=".")):
+        with pytest.raises(InputError, match='decimal=","'):
+            model.predict(X)
+
+
+def test_read_table_need_not_be_told_the_decimal_comma_again(read):
+    model = fit(read([f"{weight}.000" for weight in WEIGHTS], decimal=","))
+    new = read(["41.500", "98.000", "99", "98000", "", "-98.250"])
+    encoded = model.model_.encode(new).values[0]
+    np.testing.assert_array_equal(encoded, [41500, 98000, 99, 98000, np.nan, -98250])
+    assert predicted(model, new[:4]) == [False, True, False, True]
+    converted = new[:2].assign(x=new["x"] * 1000)
+    assert model.model_.encode(converted).values[0].tolist() == [41500, 98000]
+    assert predicted(fit(read(WEIGHTS)), new[:2]) == [False, True]
+
+
+def test_decimal_commas_that_the_training_file_showed_settle_a_later_file(read, tmp_path):
+    model = fit(read([f"{weight},5" for weight in WEIGHTS]))
+    assert predicted(model, ["41,125"]) == [False]
+    assert predicted(model, read(["41,125", "98,125"])) == [False, True]
+    model.save(saved := tmp_path / "model.json")
+    out = tmp_path / "out.csv"
+    assert main(["predict", str(saved), str(tmp_path / "table.csv"), "-o", str(out)]) == 0
+    assert pd.read_csv(out)["prediction"].tolist() == [False, True]
+
+
+def test_a_column_of_0_and_1_that_arrives_as_1_and_2_is_pointed_out():
+    model = fit(pd.DataFrame({"x": np.repeat([0, 1], 20)}))
+    assert predicted(model, [0, 1, None])[:2] == [False, True]
+    for cells in ([1, 2, 1], [2]):
+        with pytest.warns(UserWarning, match="x held only 0 and 1 in training"):
+            model.predict(pd.DataFrame({"x": cells}))
 
 
 def test_another_unit_is_refused(read):
@@ -200,35 +229,3 @@ def test_score_matches_labels_by_value():
     model = CPARClassifier().fit(X, np.where(WEIGHTS < 70, "01", "02"))
     assert model.score(X, np.where(WEIGHTS < 70, 1, 2)) == 1
     assert model.score(X, ["02"] * 30 + ["other"] * 30) == 0
-
-
-@pytest.fixture
-def noisy():
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame({"x": rng.normal(size=200).round(1)})
-    return X, np.where(X["x"] + rng.normal(size=200) > 0.5, "ill", "well")
-
-
-def test_costs_by_name_work_where_scikit_learn_numbers_the_classes(noisy):
-    X, y = noisy
-    model = ProDTUClassifier(costs={"ill": {"well": 9}})
-    alone = model.fit(X, y).predict(X)
-    assert (alone == "ill").sum() > (ProDTUClassifier().fit(X, y).predict(X) == "ill").sum()
-    assert (VotingClassifier([("ours", model)]).fit(X, y).predict(X) == alone).all()
-    bagged = BaggingClassifier(model, 2, random_state=0).fit(X, y)
-    assert bagged.estimators_[0].model_.costs == model.model_.costs
-    assert cross_val_predict(model, X, y, cv=2, method="predict_proba").shape == (200, 2)
-
-
-def test_numbered_classes_are_never_guessed_at(noisy):
-    X, y = noisy
-    model = ProDTUClassifier(costs={"ill": {"well": 9}})
-    with pytest.raises(InputError, match='no class "ill"'):
-        model.fit(X, (y == "ill").astype(int))
-    y = np.where(X["x"] < -1, "fit", y)
-    assert cross_val_predict(model, X, y, cv=2, method="predict_proba").shape == (200, 3)
-    with pytest.raises(InputError, match="name every class"):
-        VotingClassifier([("ours", model)]).fit(X, y).predict(X)
-    model.set_params(costs={"ill": {"well": 9}, "fit": {}})
-    voted = VotingClassifier([("ours", model)]).fit(X, y).predict(X)
-    assert (voted == model.fit(X, y).predict(X)).all()

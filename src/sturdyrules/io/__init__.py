@@ -13,6 +13,7 @@ from sturdyrules.io.dates import parse_dates
 from sturdyrules.io.formats import read_rows
 from sturdyrules.io.source import Options
 from sturdyrules.io.training import Training, read_training
+from sturdyrules.tables import thousands
 
 __all__ = ["Training", "read_table", "read_training"]
 
@@ -61,4 +62,5 @@ def read_table(
     }
     frame = pd.DataFrame(columns_read)
     frame.attrs = converter.read_spec(dict(enumerate(typed))).as_attrs()
+    frame.attrs |= thousands.as_attrs(converter.ambiguous(rows, typed))
     return frame

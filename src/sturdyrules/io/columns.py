@@ -20,6 +20,7 @@ from sturdyrules.tables.float32 import shortest_decimals
 from sturdyrules.tables.numbers import Numbers, parse_numbers
 from sturdyrules.tables.schema import ReadSpec
 from sturdyrules.tables.spellings import code_numbers
+from sturdyrules.tables.thousands import Ambiguous, find_ambiguous
 from sturdyrules.tables.uncertain import is_uncertain
 
 EXACT = 2.0**53  # from here on, a float cannot tell whole numbers apart
@@ -51,6 +52,7 @@ class Converter:
         implied = None if forced else source.decimal
         found = options.decimal or find_decimal(first.cells, options.markers(), implied)
         self.decimal = found or (trained.decimal if trained else None)
+        self._first = first.cells
 
     def markers(self, position: int) -> list[str]:
         """Return the cells that mean a missing value in a column."""
@@ -63,15 +65,31 @@ class Converter:
     def read_spec(self, columns: Mapping[int, Typed]) -> ReadSpec:
         """Record how some columns were read, for a model to keep."""
         names, headerless = self.source.names, self.options.columns or not self.source.named
+        decimal = self.decimal or self.shown_decimal()
         return ReadSpec(
             missing_codes=self.options.missing_codes(),
             column_codes={names[j]: tuple(self.codes[j]) for j in columns if j in self.codes},
             units={names[j]: column.unit for j, column in columns.items() if column.unit},
             coerced=tuple(names[j] for j in columns if self.given.get(j) == "number"),
-            decimal=self.decimal,
-            decimal_forced={self.source.decimal, self.options.decimal} == {".", ","},
+            decimal=decimal,
+            decimal_forced={self.source.decimal, decimal} == {".", ","},
             file_columns=tuple(names) if headerless else None,
         )
+
+    def shown_decimal(self) -> str | None:
+        """Return the mark that was given or that the cells show, whatever the format implies."""
+        return self.options.decimal or find_decimal(self._first, self.options.markers(), None)
+
+    def ambiguous(self, rows: Rows, columns: Sequence[Typed]) -> dict[str, Ambiguous]:
+        """Describe the numbers of a text file that only its format's decimal mark decided."""
+        if self.source.place != "line" or self.decimal != "." or self.shown_decimal():
+            return {}
+        found = {
+            self.source.names[j]: find_ambiguous(rows.cells[j], column.values)
+            for j, column in enumerate(columns)
+            if column.kind == "number"
+        }
+        return {name: column for name, column in found.items() if column}
 
     def infer(self, rows: Rows, position: int) -> Typed:
         """Convert a column to the type that was given or declared, or else that it seems to be."""

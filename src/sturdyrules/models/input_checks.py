@@ -48,10 +48,10 @@ def check_scales(table: Table, summaries: Mapping[str, ColumnSummary], tally: In
             )
 
 
-def missing_warnings(
+def input_warnings(
     schema: Schema, summaries: Mapping[str, ColumnSummary], tally: InputTally
 ) -> list[str]:
-    """Name what was taken as missing though the user may not have meant it so."""
+    """Name the cells that may have been read otherwise than the user meant."""
     found = []
     if absent := tally.absent:
         names = ", ".join(f'"{name}"' for name in absent[:MAX_NAMED])
@@ -62,6 +62,12 @@ def missing_warnings(
             f"{name}: categories not seen in training, such as {tally.examples[name][:60]!r}, "
             f"count as missing in {n_cells:,} of {tally.n_rows:,} rows."
         )
+    for name, n_cells in tally.not_binary.items():
+        if n_cells > tally.n_rows / 10:  # a few could be a count's rare values
+            found.append(
+                f"{name} held only 0 and 1 in training, but has other numbers in {n_cells:,} of "
+                f"{tally.n_rows:,} rows. Check that it is coded in the same way."
+            )
     for name in (name for name, n_blank in tally.blank.items() if n_blank and name in summaries):
         known = schema.columns[schema.position_of[name]].code_of
         if not summaries[name].missing and (words := _OFTEN_MISSING.intersection(known)):

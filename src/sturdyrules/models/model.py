@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sturdyrules.arrays import Flags, Floats, Ints
 from sturdyrules.models.conditions import Body, quote
 from sturdyrules.models.costs import REJECTED, Costs
-from sturdyrules.models.input_checks import check_scales, missing_warnings
+from sturdyrules.models.input_checks import check_scales, input_warnings
 from sturdyrules.models.matching import Matcher, blocks
 from sturdyrules.models.training_summary import ColumnSummary
 from sturdyrules.tables import encoding, uncertain
@@ -118,7 +118,7 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
 
     def input_warnings(self, tally: InputTally) -> list[str]:
         """Say what a user should know about the rows that were encoded. Subclasses add to it."""
-        return missing_warnings(self.schema, self.training_summary, tally)
+        return input_warnings(self.schema, self.training_summary, tally)
 
     def predict(self, table: Table) -> Prediction:
         if len(table) == 1:

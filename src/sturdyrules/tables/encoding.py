@@ -21,6 +21,7 @@ from sturdyrules.tables.schema import Column, ReadSpec, Schema
 from sturdyrules.tables.spellings import BLANK, UNSEEN, Spellings, value_of
 from sturdyrules.tables.table import Table
 from sturdyrules.tables.tally import InputTally
+from sturdyrules.tables.thousands import with_decimal_comma
 
 Sources = Sequence[int | None]  # for each column of a schema, its place in a frame
 NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}  # as `infer_dtype` names them
@@ -37,12 +38,15 @@ def encode(
     sources = align(frame, schema, range(len(schema.columns))) if sources is None else sources
     tally = InputTally() if tally is None else tally
     tally.n_rows += len(frame)
+    if schema.read_spec.decimal_forced and schema.read_spec.decimal == ",":
+        frame = with_decimal_comma(frame)
     given = ReadSpec.of(frame.attrs)
     tally.units, tally.decimal = tally.units | given.units, given.decimal
     table = _encode_row(frame, schema, sources, tally) if len(frame) == 1 else None
     if table is None:
         table = _encode_columns(frame, schema, sources, tally)
     _check_units(schema, sources, tally)
+    _count_not_binary(table, tally)
     return table
 
 
@@ -196,3 +200,11 @@ def _check_units(schema: Schema, sources: Sources, tally: InputTally) -> None:
                 f'column "{name}" is in {found}, but the model was trained on {unit}. Convert it '
                 "in the file; or in a DataFrame, and then clear the frame's attrs."
             )
+
+
+def _count_not_binary(table: Table, tally: InputTally) -> None:
+    if positions := table.schema.binary_columns:
+        others = np.abs(table.values[positions] - 0.5) > 0.5
+        for position, n_cells in zip(positions, others.sum(axis=1).tolist(), strict=True):
+            if n_cells:
+                tally.not_binary[table.schema.columns[position].name] += n_cells

@@ -1,4 +1,4 @@
-"""Counts of the cells that were read as missing, from which a model words its warnings."""
+"""Counts of the missing and the unexpected cells, from which a model words its warnings."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,6 +12,7 @@ class InputTally:
     absent: list[str] = field(default_factory=list)  # used by the model, but not in the input
     blank: Counter[str] = field(default_factory=Counter)
     unseen: Counter[str] = field(default_factory=Counter)  # categories that training lacked
+    not_binary: Counter[str] = field(default_factory=Counter)  # where training had only 0 and 1
     units: dict[str, str] = field(default_factory=dict)  # that the input's numbers were written in
     decimal: str | None = None  # the mark that they were read with, if that is known
     examples: dict[str, str] = field(default_factory=dict)  # the first of each column's unseen
