@@ -42,7 +42,7 @@ def test_every_term_comes_back(kind, tmp_path):
     assert {name: set(found) for name, found in codes.items()} == {
         name: set(found) for name, found in model.special_values.items()
     }
-    assert read_rules(model.rules_frame(), SCHEMA, model.target).terms == terms
+    assert set(read_rules(model.rules_frame(), SCHEMA, model.target).terms) == set(terms)
 
 
 def test_it_comes_back_as_spreadsheets_save_it(tmp_path):
@@ -97,7 +97,9 @@ def test_a_new_slope_scores_the_class_of_the_other_rows():
     [
         ("agee >= 3,,", 'no column "agee". Did you mean "age"'),
         ("age >= old,,", '"old" is not a number'),
-        ("age > 3,,", 'compared with >= or <: "age >= 3"'),
+        ("age > 3,,", '"x > 65" as "x >= 66"'),
+        ("40 <= age <= 49,,", 'a range is written "40 <= age < 49". A threshold belongs'),
+        ("age = 3,,", 'as "3 <= age < 4"'),
         ("60 <= age < 40,,", "no number meets"),
         ("grade = mildd,,", 'no category "mildd". Did you mean "mild"'),
         ("job >= a,,", "have no order"),

@@ -34,10 +34,11 @@ class GivenRules(NamedTuple):
 
 
 def to_rules_table(model: Model) -> str:
-    """Return `rules_` as CSV, with a further row for each column that has special values."""
+    """Return `rules_` as CSV, grouped by column, and a row for each column with special values."""
     if not isinstance(model, Scorecard):
         raise InputError("only a sturdy model has a table of rules to edit")
-    frame = model.rules_frame()
+    places = _places(model.terms)
+    frame = model.rules_frame().sort_values("rule", key=lambda n: n.map(places), kind="stable")
     frame["class"] = frame["class"].map(as_text)
     rows: list[list[Any]] = [list(frame), *frame.to_numpy(object).tolist()]
     for name, codes in model.special_values.items():
@@ -51,6 +52,17 @@ def to_rules_table(model: Model) -> str:
     writer.writerows(map(_written, row) for row in rows)
     text = file.getvalue()
     return text if text.isascii() else "\ufeff" + text  # without the mark, Excel misreads UTF-8
+
+
+def _places(terms: Sequence[Term]) -> dict[int, int]:
+    """Map each term's number to its place: by column, then its stand-ins; compound rules last."""
+    first: dict[str, int] = {}
+    keys = []
+    for i, term in enumerate(terms, 1):
+        stand_in, column = term.if_missing is not None, term.if_missing or term.columns[0]
+        compound = len(term.columns) > 1 and not stand_in
+        keys.append((compound, i if compound else first.setdefault(column, i), stand_in, i))
+    return {key[-1]: place for place, key in enumerate(sorted(keys))}
 
 
 def read_rules(source: RulesSource, schema: Schema, target: Target) -> GivenRules:

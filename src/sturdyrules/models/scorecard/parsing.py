@@ -7,7 +7,16 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from sturdyrules.errors import InputError, did_you_mean
-from sturdyrules.models.conditions import Blank, Condition, Interval, Missing, OneOf, Special, quote
+from sturdyrules.models.conditions import (
+    Blank,
+    Condition,
+    Interval,
+    Missing,
+    OneOf,
+    Special,
+    number,
+    quote,
+)
 from sturdyrules.models.scorecard.terms import MAX_STEPS, Rule, Slope, Term
 from sturdyrules.tables.names import match
 from sturdyrules.tables.schema import Column, Schema
@@ -18,6 +27,7 @@ _FORMS = {
     "slope": "{0} in steps of {0} from {0} to {0}",
     "codes": r"{0} is one of the codes \{{(.*)\}}",
     "between": "{0} ?<= ?{0} ?< ?{0}",
+    "range": "{0} ?<=? ?{0} ?<=? ?{0}",
     "comparison": "{0} ?(<=|>=|!=|==?|<|>) ?{0}",
     "set": r"{0} (not )?in ?\{{(.*)\}}",
     "code": "{0} is code {0}",
@@ -26,6 +36,10 @@ _FORMS = {
 _EXAMPLES = (
     '"age >= 50", "40 <= age < 60", "sex = male", "job in {cook, nurse}", "income is blank", '
     '"age in steps of 5 from 40 to 70"'
+)
+_EDGES = (
+    "A threshold belongs with the values above it, so for whole numbers write "
+    '"x > 65" as "x >= 66", and "x <= 65" as "x < 66"'
 )
 
 
@@ -66,6 +80,10 @@ class Parser:
             if low >= high:
                 raise InputError(f"no number meets {text}")
             return Interval(self._numeric(found[1]).name, low, high)
+        if found := _form("range", text):
+            raise InputError(
+                f'a range is written "{found[0]} <= {found[1]} < {found[2]}". {_EDGES}'
+            )
         if found := _form("comparison", text):
             column, sign = self.column(_unquote(found[0])), found[1].replace("==", "=")
             compare = _compare_number if column.numeric else self._compare_category
@@ -144,10 +162,10 @@ def _compare_number(column: Column, sign: str, text: str) -> Interval:
         return (
             Interval(column.name, low=value) if sign == ">=" else Interval(column.name, high=value)
         )
-    code = f', or for a code "{name} is code {text}"' if sign == "=" else ""
-    raise InputError(
-        f'a number is compared with >= or <: "{name} >= {text}", "{name} < {text}"{code}'
-    )
+    if sign == "=":
+        one = f"{text} <= {name} < {number(value + 1)}"
+        raise InputError(f'write one whole number as "{one}", or a code as "{name} is code {text}"')
+    raise InputError(f"a number is compared with >= or <. {_EDGES}")
 
 
 def _form(kind: str, text: str) -> tuple[str, ...] | None:
