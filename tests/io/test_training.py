@@ -95,3 +95,45 @@ def test_named_columns_are_set_aside(read):
 def test_unfit_columns_are_refused(read, options, message):
     with pytest.raises(InputError, match=message):
         read({"w": np.arange(N) - 1.5, "site": "north"}, **options)
+
+
+def panel(n_subjects=40, n_visits=10):
+    subject, visit = np.divmod(np.arange(n_subjects * n_visits), n_visits)
+    weight = rng.normal(50 + 5 * visit, 10).round(1)
+    return pd.DataFrame({"weight": weight, "week": visit, "Chick": subject + 1, "y": subject // 10})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda f: f,
+        lambda f: f.assign(Chick="c" + f["Chick"].astype(str)).sample(frac=1, random_state=0),
+        lambda f: f.assign(sex=f["Chick"] % 2, y=np.resize(Y, len(f))),
+        lambda f: f.drop(columns="week").assign(**{f"x{n}": f["Chick"] % n for n in (2, 3)}),
+    ],
+    ids=["numbered class by class", "shuffled", "class changes", "no visit column"],
+)
+def test_subjects_are_found_by_the_layout_of_the_table(saved, change):
+    table = saved(change(panel()).to_csv(index=False))
+    training = read_training(table, "y")
+    assert training.group_name == "Chick" and "Chick" not in training.X
+    assert "Chick" in read_training(table, "y", types={"Chick": "category"}).X
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda f: f.assign(y=f["Chick"] > 3 * f["week"]),
+        lambda f: f.assign(Chick=f["Chick"] + 1970),
+        lambda f: f.assign(week=rng.permutation(f["week"]), band=f["Chick"] // 5),
+    ],
+    ids=["grid", "years", "sorted by a measurement"],
+)
+def test_a_sorted_measurement_is_no_subject(saved, change):
+    assert read_training(saved(change(panel()).to_csv(index=False)), "y").groups is None
+
+
+def test_of_crossed_identifiers_the_one_that_would_leak_is_the_group(read):
+    crossed = {"doctor_id": rng.integers(30, size=N), "patient_id": SUBJECT}
+    assert read(crossed).group_name == "patient_id"
+    assert read(crossed | {"household_id": SUBJECT // 2}).group_name == "household_id"

@@ -18,7 +18,7 @@ from sturdyrules.io.columns import Converter, Typed, as_column, convert_all, hol
 from sturdyrules.io.formats import open_source
 from sturdyrules.io.source import Options, Rows, Source, shown, unnamed
 from sturdyrules.tables.alignment import locate_columns
-from sturdyrules.tables.names import as_text
+from sturdyrules.tables.names import as_text, match
 from sturdyrules.tables.schema import ReadSpec, Schema, Target
 from sturdyrules.tables.spellings import Spellings
 from sturdyrules.tables.uncertain import averaged
@@ -34,6 +34,12 @@ class Labelled(NamedTuple):
     frame: pd.DataFrame
     labels: Ints  # positions in the target's classes; BLANK, or UNSEEN for a class that it lacks
     notes: list[str]
+
+
+def find_cells(given: pa.Table, name: str) -> pa.ChunkedArray | None:
+    """Return the cells of the column with a name, in any case or spacing, if there is one."""
+    (position,) = match([name], tuple(given.column_names))
+    return None if position < 0 else given.column(position)
 
 
 class Scoring:

@@ -14,6 +14,7 @@ from sturdyrules.io.dates import parse_dates
 from sturdyrules.io.formats import read_rows
 from sturdyrules.io.screening import IDENTIFIER, why_constant, why_useless
 from sturdyrules.io.source import Options, Rows, Source, counted, unnamed
+from sturdyrules.io.subjects import as_groups, find_key
 from sturdyrules.io.summary import describe_classes, describe_column
 
 
@@ -57,11 +58,13 @@ def read_training(
     y = _classes(converter, rows, roles["target"])
     others = [position for position in range(len(source.names)) if position not in roles.values()]
     typed = dict(zip(others, converter.infer_all(rows, others), strict=True))
-    left_out = _screen(converter, typed, pd.factorize(y)[0], keep_constant)
+    codes = pd.factorize(y)[0]
+    left_out = _screen(converter, typed, codes, keep_constant)
+    key = roles["group"] if "group" in roles else _find_key(converter, rows, typed, left_out, codes)
     kept, lines = {}, []
     for position, column in typed.items():
         name = source.names[position]
-        if reason := left_out[position]:
+        if reason := IDENTIFIER if position == key else left_out[position]:
             lines.append(f"{name}: left out, as {reason}")
         else:
             lines.append(f"{name}: {describe_column(name, column)}")
@@ -73,12 +76,9 @@ def read_training(
     X = pd.DataFrame(kept, copy=False)
     X.attrs = converter.read_spec(typed).as_attrs()
 
-    # Of several identifiers, the coarsest also keeps the others' rows together.
-    keys = [roles["group"]] if "group" in roles else [j for j in typed if left_out[j] == IDENTIFIER]
-    groupings = [(source.names[at], *_groups(converter, rows, at)) for at in keys]
-    groupings = [found for found in groupings if group is not None or len(found[2]) < len(y)]
-    group_name, groups, labels = min(groupings, key=lambda g: len(g[2]), default=(None, None, None))
-    if labels:
+    group_name = groups = labels = None
+    if key is not None:
+        group_name, (groups, labels) = source.names[key], as_groups(converter.texts(rows, key))
         lines.append(f"{group_name}: the group, {counted(len(labels), 'value')}")
     weights, times = (
         _measure(converter, rows, roles[role], role) if role in roles else None
@@ -148,12 +148,17 @@ def _classes(converter: Converter, rows: Rows, at: int) -> "pd.Series[Any]":
     )
 
 
-def _groups(converter: Converter, rows: Rows, at: int) -> tuple[Ints, list[str]]:
-    """Return each row's group, and the groups' labels. A row without a value is its own group."""
-    texts = converter.texts(rows, at)
-    missing = texts.codes < 0
-    codes = np.where(missing, len(texts.values) + np.cumsum(missing) - 1, texts.codes)
-    return codes, texts.values.to_pylist() + [""] * int(missing.sum())
+def _find_key(
+    converter: Converter,
+    rows: Rows,
+    typed: dict[int, Typed],
+    left_out: dict[int, str | None],
+    y: Ints,
+) -> int | None:
+    """Return the position of an identifier that repeats, if there is one."""
+    keys = {at: converter.texts(rows, at) for at in typed if left_out[at] == IDENTIFIER}
+    declared = converter.given.keys() | converter.source.categories.keys()
+    return find_key(keys, typed, {at for at in typed if not left_out[at]} - declared, y)
 
 
 def _measure(converter: Converter, rows: Rows, at: int, role: str) -> Floats:
