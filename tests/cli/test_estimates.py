@@ -2,6 +2,8 @@
 
 import json
 import re
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ import pytest
 from numba import njit
 from sklearn import metrics
 
-from sturdyrules import load
+from sturdyrules import SturdyRulesClassifier, load
 from sturdyrules.cli.console import announce_compiling
 from sturdyrules.cli.parser import main
 
@@ -42,10 +44,16 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
+@cache
+def fitted():
+    frame = patients()
+    return SturdyRulesClassifier().fit(frame.drop(columns="event"), frame["event"])
+
+
 @pytest.fixture
 def model(run):
-    run("fit data.csv -o model.json --no-estimate", patients())
-    return load("model.json")
+    fitted().save("model.json")
+    return fitted()
 
 
 def figure(printed, name):
@@ -115,6 +123,57 @@ def test_evaluate_names_the_column_that_shifted_and_no_other(run, model, change,
     printed = run("evaluate model.json data.csv", change(patients(200, seed=1)))
     (line,) = printed.partition("Shifted from training:\n")[2].partition("\n\n")[0].splitlines()
     assert message in line
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda f: f, "No column has shifted"),
+        (lambda f: f.assign(bp=0), "bp: 0 in every row"),
+        (lambda f: f.assign(bp=f["bp"].where(f.index % 5 > 0, -9)), "bp: -9 in 20% of rows"),
+        (lambda f: f.assign(bp=f["bp"].where(f.index % 2 > 0, None)), "bp: missing in 50%"),
+        (lambda f: f.assign(bp=["high", *f["bp"][1:]]), "No column has shifted"),
+    ],
+)
+def test_evaluate_also_compares_the_columns_that_the_model_does_not_use(run, change, message):
+    frame = pd.DataFrame({"x": np.arange(300) % 2, "bp": np.arange(300) * 7 % 61 + 1000.5})
+    frame["y"] = frame["x"]
+    run("fit data.csv -o model.json --method prism --no-estimate", frame)
+    assert "1000.5" not in Path("model.json").read_text()
+    assert message in run("evaluate model.json data.csv", change(frame[:200]))
+
+
+def test_evaluate_says_when_it_is_given_the_training_rows(run, model):
+    assert "its training rows" in run("evaluate model.json data.csv", patients())
+    assert "its training rows" not in run("evaluate model.json data.csv", patients(seed=1))
+
+
+@pytest.mark.parametrize("identified", [True, False])
+def test_evaluate_does_not_count_five_visits_as_five_patients(run, model, identified):
+    once = patients(300, seed=1)
+    visits = once.loc[once.index.repeat(5)]
+    visits = visits.assign(patient_id=visits.index) if identified else visits
+    found = [json.loads(run("evaluate model.json data.csv --json", f)) for f in (once, visits)]
+    assert found[1]["intervals"]["auc"] == pytest.approx(found[0]["intervals"]["auc"], abs=0.005)
+
+
+@pytest.mark.parametrize("method", ["sturdy", "cpar"])
+def test_the_new_rows_do_not_change_which_class_is_positive(run, method):
+    names = {"yes": "sick", "no": "well"}
+    run(f"fit data.csv -o model.json --method {method} --no-estimate", patients().replace(names))
+    ward = patients(seed=1).replace(names).query("event == 'sick' or index < 100")
+    printed = run("evaluate model.json data.csv --threshold 0.2", ward)
+    assert 'Giving "sick"' in printed
+    assert "On average, the probabilities are too low." in printed
+
+
+def test_a_reject_cost_given_to_evaluate_keeps_the_models_other_costs(run):
+    run("fit data.csv -o model.json --cost yes no 5 --no-estimate", patients())
+    own, added = (
+        json.loads(run(f"evaluate model.json data.csv --json {option}", patients(200, seed=1)))
+        for option in ("", "--reject-cost 100")
+    )
+    assert added["mean_cost"] == own["mean_cost"]
 
 
 def test_a_few_rows_of_one_class_are_measured_as_far_as_they_can_be(run, model):

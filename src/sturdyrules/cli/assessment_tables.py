@@ -52,6 +52,8 @@ def _scores(found: Assessment) -> TextTable:
         remarks.append(
             "This model ranks the rows, but in log loss it is no better than the base rate."
         )
+    if (cost := found.scores.get("mean_cost")) and cost.value >= found.base_rate["mean_cost"]:
+        remarks.append("Its decisions cost no less than giving every row the same answer.")
     if found.rejected:
         remarks.append(f"{found.rejected:.1%} of rows were rejected, and count as wrong.")
     return TextTable("Scores, with 95% intervals", rows, remarks)
@@ -63,9 +65,13 @@ def _recall(found: Assessment) -> TextTable:
         title += f" (the lowest {MAX_CLASSES_SHOWN} of {len(names):,})"
         names = sorted(names, key=lambda name: found.recall[name].value)[:MAX_CLASSES_SHOWN]
     rows = [[name, _with_interval(found.recall[name], ".1%")] for name in names]
-    never = found.positive in found.recall and not found.recall[str(found.positive)].value
-    advice = f'No row of "{found.positive}" is found. Choose a --threshold below, or give a --cost.'
-    return TextTable(title, [["class", "recall"], *rows], [advice] if never else [])
+    remarks = []
+    if found.positive in found.recall and found.recall[str(found.positive)].value < 0.5:
+        remarks.append(
+            f'Most rows of "{found.positive}" are missed. To find more, give a lower --threshold, '
+            "or a --cost."
+        )
+    return TextTable(title, [["class", "recall"], *rows], remarks)
 
 
 def _thresholds(found: Assessment) -> TextTable:
@@ -85,6 +91,10 @@ def _calibration(found: Assessment) -> TextTable:
     if slope.high < 1 or slope.low > 1:
         remark += f" The probabilities are too {'extreme' if slope.high < 1 else 'timid'}."
     remarks = [] if math.isnan(slope.value) else [remark]
+    # The slope does not see this, which is the usual fault at a site with more or fewer cases.
+    if overall.predicted < overall.observed.low or overall.predicted > overall.observed.high:
+        side = "low" if overall.predicted < overall.observed.value else "high"
+        remarks.append(f"On average, the probabilities are too {side}.")
     return TextTable(f"Calibration of the probability of {subject}", rows, remarks)
 
 

@@ -1,21 +1,22 @@
 """The options that say how a class is chosen: --cost, --reject-cost, --threshold and --positive."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from sturdyrules.arrays import Ints
 from sturdyrules.errors import InputError
 from sturdyrules.evaluation.positive import default_positive
-from sturdyrules.models.costs import Costs, find_class
+from sturdyrules.models.costs import Costs, find_class, make_costs
+from sturdyrules.models.model import Model
+from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.tables.names import as_text
 from sturdyrules.tables.schema import Target
+from sturdyrules.tables.table import Table
 
 
-def positive_class(
-    arguments: Namespace, target: Target, counts: Ints, costs: Costs | None = None
-) -> int | None:
+def positive_class(arguments: Namespace, target: Target, default: Callable[[], int]) -> int | None:
     """Return the position of the positive class, if there are two classes."""
     if len(target.classes) > 2:
         if arguments.threshold is not None or arguments.positive is not None:
@@ -24,9 +25,25 @@ def positive_class(
                 f"{len(target.classes)}; use --cost"
             )
         return None
-    if arguments.positive is not None:
-        return find_class(target, arguments.positive)
-    return default_positive(target, counts, costs)
+    return default() if arguments.positive is None else find_class(target, arguments.positive)
+
+
+def own_positive(model: Model) -> int:
+    """Return a model's positive class. The rows that it is measured on must not change it."""
+    if isinstance(model, Scorecard) and model.terms:
+        return model.points_for
+    nothing_known = Table(model.schema, np.full((len(model.schema.columns), 1), np.nan))
+    (shares,) = model.predict(nothing_known).probabilities
+    return default_positive(model.target, shares, model.costs)
+
+
+def with_given_costs(model: Model, arguments: Namespace) -> Costs | None:
+    """Return a model's costs, with --cost and --reject-cost each replacing only its own part."""
+    given, own = make_costs(model.target, arguments.costs, arguments.reject_cost), model.costs
+    if given is None or own is None:
+        return given or own
+    matrix = given.matrix if arguments.costs else own.matrix
+    return Costs(matrix, own.reject if given.reject is None else given.reject)
 
 
 def threshold_costs(arguments: Namespace, target: Target, positive: int) -> dict[str, Any]:

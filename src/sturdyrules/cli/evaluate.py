@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -10,15 +11,23 @@ from msgspec.structs import replace
 from sturdyrules.cli.assessment_page import assessment_page
 from sturdyrules.cli.assessment_tables import assessment_text
 from sturdyrules.cli.console import check_output, output, progress
-from sturdyrules.cli.decisions import implied_threshold, positive_class, threshold_costs
-from sturdyrules.cli.labelled import read_sample
+from sturdyrules.cli.decisions import (
+    implied_threshold,
+    own_positive,
+    positive_class,
+    threshold_costs,
+    with_given_costs,
+)
+from sturdyrules.cli.labelled import read_sample, unused_columns, with_groups
 from sturdyrules.evaluation.assessment import Assessment, assess
 from sturdyrules.evaluation.predictions import predict_sample
-from sturdyrules.evaluation.shift import Shift, find_shifts
+from sturdyrules.evaluation.shift import Shift, are_training_rows, find_shifts
 from sturdyrules.io.c45 import names_file
 from sturdyrules.io.source import counted
 from sturdyrules.models.costs import make_costs
 from sturdyrules.models.model_file import read_model
+
+UNUSED = " (the model does not use it)"
 
 
 def run(arguments: Namespace) -> None:
@@ -26,23 +35,26 @@ def run(arguments: Namespace) -> None:
     check_output(arguments.output, arguments.model, data, names_file(data))
     model = read_model(arguments.model).model
     with progress(f"Evaluating on {data}"):
-        sample, tally, notes = read_sample(model, arguments)
-        target = model.target
-        costs = make_costs(target, arguments.costs, arguments.reject_cost) or model.costs
-        positive = positive_class(arguments, target, sample.examples.class_counts, costs)
+        sample, given, tally, notes = read_sample(model, arguments)
+        sample = with_groups(sample, given, model, arguments)
+        target, costs = model.target, with_given_costs(model, arguments)
+        positive = positive_class(arguments, target, partial(own_positive, model))
         model = replace(model, costs=costs)
         if arguments.threshold is not None and positive is not None:
             by_threshold = make_costs(target, threshold_costs(arguments, target, positive), None)
             model = replace(model, costs=by_threshold)
         threshold = implied_threshold(model.costs, positive)
         found = assess(predict_sample(model, sample), target, positive, costs, threshold)
-        shifts = find_shifts(model, sample.examples, tally)
+        shifts = find_shifts(model, sample.examples, tally, unused_columns(given, model, arguments))
 
     for note in [*notes, *model.input_warnings(tally)]:
         print(f"note: {note}", file=sys.stderr)
     heading = f"Measured on {counted(len(sample), 'row')} of {data.name}."
-    if arguments.group:
-        heading += f' The intervals allow for rows with the same "{arguments.group}".'
+    if sample.groups is not None:
+        alike = f'with the same "{sample.group_name}"' if sample.group_name else "that are copies"
+        heading += f" The intervals allow for rows {alike}."
+    if are_training_rows(model, sample.examples):
+        heading += " These seem to be its training rows, on which a model looks better than it is."
     changes = _describe_shifts(
         shifts, comparable=bool(model.training_summary or not model.columns_used)
     )
@@ -63,8 +75,9 @@ def _describe_shifts(shifts: list[Shift], comparable: bool) -> list[str]:
     if not comparable:
         return ["This model file has no summary of its training rows; fit again to compare them."]
     if not shifts:
-        return ["No column that the model uses has shifted from training."]
-    return ["Shifted from training:", *(f"{s.column}: {s.description}" for s in shifts)]
+        return ["No column has shifted from training."]
+    lines = (f"{s.column}: {s.description}{'' if s.used else UNUSED}" for s in shifts)
+    return ["Shifted from training:", *lines]
 
 
 def _as_json(found: Assessment, shifts: list[Shift]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from inspect import signature
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from sturdyrules.cli.assessment_tables import assessment_text, show_score
@@ -13,6 +14,7 @@ from sturdyrules.cli.console import announce_compiling, check_output, output, pr
 from sturdyrules.cli.decisions import implied_threshold, positive_class, threshold_costs
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.evaluation.assessment import Assessment, assess
+from sturdyrules.evaluation.positive import default_positive
 from sturdyrules.evaluation.predictions import N_FOLDS, cross_validate
 from sturdyrules.evaluation.samples import Sample, fit_sample
 from sturdyrules.io import read_training
@@ -34,7 +36,8 @@ def run(arguments: Namespace) -> None:
     sample = _read(arguments, learner)
     target = sample.examples.target
     costs = make_costs(target, learner.costs, learner.reject_cost)
-    positive = positive_class(arguments, target, sample.examples.class_counts, costs)
+    counts = np.bincount(sample.examples.labels, sample.weights)
+    positive = positive_class(arguments, target, lambda: default_positive(target, counts, costs))
     if arguments.threshold is not None and positive is not None:
         learner.set_params(costs=threshold_costs(arguments, target, positive))
 

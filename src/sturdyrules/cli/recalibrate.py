@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> None:
     if not isinstance(before := saved.model, Scorecard):
         raise InputError(f"{arguments.model} is a {saved.learner} model, not a scorecard")
     with progress(f"Reading {data}"):
-        sample, tally, notes = read_sample(before, arguments)
+        sample, _, tally, notes = read_sample(before, arguments)
     rows = sample.examples
     notes += before.input_warnings(tally)
     print(f"Read {counted(len(rows), 'row')} from {data}.", *notes, sep="\n  ")

@@ -74,8 +74,8 @@ def _ranks(train: Examples, test: Examples, column: int) -> Floats:
     seen, missing = seen[~np.isnan(seen)], np.isnan(values)
     if not len(seen):
         return np.full(len(values), 0.5)
-    if not train.schema.columns[column].numeric:
-        rarity = -np.bincount(seen.astype(int)).astype(float)
+    if categories := train.schema.columns[column].categories:
+        rarity = -np.bincount(seen.astype(int), minlength=len(categories)).astype(float)
         seen, values = rarity[seen.astype(int)], rarity[np.fmax(values, 0).astype(int)]
     seen = np.sort(seen)
     twice = np.searchsorted(seen, values, "left") + np.searchsorted(seen, values, "right")

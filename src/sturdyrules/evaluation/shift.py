@@ -1,15 +1,16 @@
 """Finding the columns in which new rows differ from those that a model was trained on."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from sturdyrules.arrays import Floats
 from sturdyrules.models.conditions import number
 from sturdyrules.models.model import Model
-from sturdyrules.models.training_summary import ColumnSummary
+from sturdyrules.models.training_summary import ColumnOutline, ColumnSummary, summarize
 from sturdyrules.tables.schema import Column
 from sturdyrules.tables.table import Table
 from sturdyrules.tables.tally import InputTally
@@ -25,16 +26,57 @@ class Shift(NamedTuple):
     column: str
     kind: str  # "absent", "missing", "unseen" or "values"
     description: str
+    used: bool = True  # by the model
 
 
-def find_shifts(model: Model, table: Table, tally: InputTally) -> list[Shift]:
-    """Compare each column that the model uses with its summary from training."""
+def are_training_rows(model: Model, table: Table) -> bool:
+    """Tell whether some rows have just the summary of the model's training rows."""
+    summary = summarize(table, model.columns_used)
+    return bool(summary) and summary == model.training_summary
+
+
+def find_shifts(
+    model: Model, table: Table, tally: InputTally, unused: Mapping[str, "pd.Series[Any]"]
+) -> list[Shift]:
+    """Compare each column with what the model kept of it from training.
+
+    `table` holds the columns that the model uses, and `unused` those others that the file has.
+    """
     shifts = []
     for name, summary in model.training_summary.items():
         position = table.schema.position_of[name]
         found = _compare(table.schema.columns[position], table.values[position], summary, tally)
         shifts += [Shift(name, kind, description) for kind, description in found]
+    for name, cells in unused.items():
+        found = _compare_outline(cells, model.training_outline[name])
+        shifts += [Shift(name, kind, description, used=False) for kind, description in found]
     return shifts
+
+
+def _compare_outline(cells: "pd.Series[Any]", training: ColumnOutline) -> Iterator[tuple[str, str]]:
+    """Look for more or fewer gaps, and for one value that has spread, as a code for gaps does."""
+    yield from _compare_missing(float(cells.isna().mean()), training.missing, len(cells))
+    if not (n_known := cells.count()):
+        return
+    counts = cells.value_counts()
+    value, share = counts.index[0], counts.iloc[0] / n_known
+    if share >= min(2 * training.commonest, 1) and _share_differs(
+        share, training.commonest, n_known
+    ):
+        now = _predominant(f'"{value}"' if isinstance(value, str) else number(value), share)
+        yield (
+            "values",
+            f"{now}; in training, no value was in over {max(training.commonest, 0.01):.0%}",
+        )
+
+
+def _compare_missing(share: float, before: float, n_rows: int) -> Iterator[tuple[str, str]]:
+    if _share_differs(share, before, n_rows):
+        yield "missing", f"missing in {share:.0%} of rows; in training, {before:.0%}"
+
+
+def _predominant(value: str, share: float) -> str:
+    return f"{value} in {'every row that has a value' if share == 1 else f'{share:.0%} of rows'}"
 
 
 def _compare(
@@ -45,9 +87,7 @@ def _compare(
         return
     known, n_rows = values[~np.isnan(values)], len(values)
     unseen = tally.unseen[column.name] / n_rows
-    missing = 1 - len(known) / n_rows - unseen
-    if _share_differs(missing, training.missing, n_rows):
-        yield "missing", f"missing in {missing:.0%} of rows; in training, {training.missing:.0%}"
+    yield from _compare_missing(max(1 - len(known) / n_rows - unseen, 0), training.missing, n_rows)
     if _share_differs(unseen, 0, n_rows):
         example = tally.examples[column.name]
         yield (
@@ -76,10 +116,8 @@ def _numbers_change(known: Floats, training: ColumnSummary) -> str | None:
     before = f"median {number(training.deciles[4])}, from {number(low)} to {number(high)}"
     distinct, counts = np.unique_counts(known)
     commonest, share = distinct[counts.argmax()], counts.max() / len(known)
-    if share == 1:
-        now = f"{number(commonest)} in every row that has a value"
-    elif share >= LARGE_SHARE and not low <= commonest <= high:
-        now = f"{number(commonest)} in {share:.0%} of rows"
+    if share == 1 or (share >= LARGE_SHARE and not low <= commonest <= high):
+        now = _predominant(number(commonest), share)
     else:
         median = np.quantile(known, 0.5, method="higher")
         now = f"median {number(median)}, from {number(distinct[0])} to {number(distinct[-1])}"

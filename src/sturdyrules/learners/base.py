@@ -24,7 +24,7 @@ from sturdyrules.learners import class_names
 from sturdyrules.models.costs import CostsByName, class_spellings, make_costs
 from sturdyrules.models.model import Model, Prediction
 from sturdyrules.models.model_file import Saved, read_model, write_model
-from sturdyrules.models.training_summary import summarize
+from sturdyrules.models.training_summary import outline, summarize
 from sturdyrules.registry import LEARNERS, resolve
 from sturdyrules.tables import frames
 from sturdyrules.tables.alignment import has_names
@@ -64,8 +64,8 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
         else:
             costs = make_costs(examples.target, self.costs, self.reject_cost)
             model = replace(self._learn(examples, **options), costs=costs)
-        summary = summarize(examples, model.columns_used)
-        return self._adopt(replace(model, training_summary=summary))
+        summary, rest = (each(examples, model.columns_used) for each in (summarize, outline))
+        return self._adopt(replace(model, training_summary=summary, training_outline=rest))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's class, or None where `reject_cost` rejects it."""

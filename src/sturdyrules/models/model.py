@@ -15,7 +15,7 @@ from sturdyrules.models.conditions import Body, quote
 from sturdyrules.models.costs import REJECTED, Costs
 from sturdyrules.models.input_checks import check_scales, input_warnings
 from sturdyrules.models.matching import Matcher, blocks
-from sturdyrules.models.training_summary import ColumnSummary
+from sturdyrules.models.training_summary import ColumnOutline, ColumnSummary
 from sturdyrules.tables import encoding, uncertain
 from sturdyrules.tables.alignment import align
 from sturdyrules.tables.encoding import Sources
@@ -41,6 +41,7 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
     target: Target
     costs: Costs | None = None
     training_summary: dict[str, ColumnSummary] = field(default_factory=dict)  # of used columns
+    training_outline: dict[str, ColumnOutline] = field(default_factory=dict)  # of the others
 
     @property
     def bodies(self) -> Sequence[Body]:
@@ -71,6 +72,8 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         spec = self.schema.read_spec
         if spec != spec.only(self.schema.names) or spec.decimal not in (None, ".", ","):
             raise ValueError("the read spec does not fit the columns")
+        if not self.training_outline.keys() <= self.schema.position_of.keys():
+            raise ValueError("the training outline does not fit the columns")
         for name, summary in self.training_summary.items():
             if name not in self.schema.position_of or len(summary.deciles) != 9 * bool(
                 summary.span

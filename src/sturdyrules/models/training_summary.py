@@ -1,6 +1,6 @@
 """What the training rows looked like, kept in the model so that new rows can be compared."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from sturdyrules.tables.schema import Record
 from sturdyrules.tables.table import Table
 
 DIGITS = 6
+MAX_OUTLINED = 200  # columns, so that a small model of a very wide table stays small
 
 
 class ColumnSummary(Record, frozen=True):
@@ -17,6 +18,24 @@ class ColumnSummary(Record, frozen=True):
     deciles: tuple[float, ...] = ()  # of numbers: nine values that occur, from 10% to 90%
     shares: tuple[float, ...] = ()  # of each category; or of ten bins, `low <= x < high`
     span: tuple[float, float] | None = None  # the least and the greatest number
+
+
+class ColumnOutline(Record, frozen=True):
+    """What is kept of a column that the model does not use. It gives none of the values away."""
+
+    missing: float  # the share of all rows
+    commonest: float  # the commonest value's share of the cells that hold a value
+
+
+def outline(table: Table, used: Collection[int]) -> dict[str, ColumnOutline]:
+    outlines = {}
+    for position, column in enumerate(table.schema.columns[:MAX_OUTLINED]):
+        if position not in used:
+            values = table.values[position]
+            counts = np.unique_counts(values[~np.isnan(values)]).counts
+            shares = 1 - counts.sum() / len(values), counts.max(initial=0) / max(counts.sum(), 1)
+            outlines[column.name] = ColumnOutline(*(round(float(s), 3) for s in shares))
+    return outlines
 
 
 def summarize(table: Table, positions: Iterable[int]) -> dict[str, ColumnSummary]:
