@@ -37,7 +37,7 @@ def run_study(folder, frame, dataset=None, failures=(), **keys):
     download.run(table, about, **config.datasets["d"].loading)
     checks.check_methods(config)
     checks.check_table(config, "d", read_sample(table))
-    for seed in config.splits_for("d") or split.names(table, config.seeds):
+    for seed in checks.split_names(config, "d", read_sample(table)):
         train, test, timing = f"{folder}/train", f"{folder}/test", f"{folder}/timing"
         split.run(table, train, test, seed, **config.split_settings("d"))
         masked = [f"{folder}/masked{level}" for level in config.missing]
@@ -152,6 +152,27 @@ def test_copied_rows_with_random_labels_score_no_better_than_chance(tmp_path):
     assert tables["metrics"]["accuracy"].mean() > 0.9
 
 
+class Borrower:
+    """Predicts its second column, which it fills in from any row with the same first column."""
+
+    def fit(self, X, y, groups):
+        assert len(np.unique(groups)) == len(X) // 2
+
+    def predict(self, X):
+        X = pd.DataFrame(X)
+        return X[1].fillna(X.groupby(0)[1].transform("max")).fillna(0).to_numpy(int)
+
+
+def test_an_own_classifier_gets_the_groups_and_never_sees_what_was_masked(tmp_path):
+    y = np.arange(400) % 2
+    frame = pd.DataFrame({"key": np.arange(400) + 0.5, "x": y, "ward": np.arange(400) // 2, "y": y})
+    method = {"name": "own", "use": f"{__name__}.Borrower", "impute": False}
+    _, tables, _ = run_study(tmp_path, frame, {"group": "ward"}, methods=[method])
+    accuracy = tables["metrics"].groupby("missing")["accuracy"].mean()
+    assert accuracy.tolist() == [1, pytest.approx(0.75, abs=0.1)]
+    assert (tables["column_loss"].query("column == 'x'")["accuracy"] == 0.5).all()
+
+
 def test_sites_are_named_and_a_failed_method_is_absent(clinic, tmp_path):
     X, y = clinic
     frame = X.assign(
@@ -164,9 +185,9 @@ def test_sites_are_named_and_a_failed_method_is_absent(clinic, tmp_path):
         {"group": "site"},
         failures,
         methods=["cpar", "prism", "logistic"],
-        split={"scheme": "leave_one_group_out"},
     )
     assert record["failures"] == failures
+    assert record["datasets"]["d"]["split"]["scheme"] == "leave_one_group_out", "for a few groups"
     assert record["datasets"]["d"]["recommended"]["method"] == "prism"
     assert all("cpar" not in set(table["method"]) for table in tables.values())
     sizes = tables["metrics"].groupby("held_out")["n_test"].first()

@@ -87,14 +87,33 @@ def test_each_group_is_left_out_once(visits, tmp_path):
     frame, loaded = visits
     write_sample(tmp_path / "table.arrow", loaded(group="site")[0])
     sample, left_out = read_sample(tmp_path / "table.arrow"), []
-    for name in names_by_group(sample, [3, 4]):
-        train, test = split(sample, name, "leave_one_group_out")
+    for name in names_by_group(sample, [3, 4], "auto"):
+        train, test = split(sample, name, "auto")
         (site,) = set(frame["site"][test.positions])
         assert site == test.group_labels[test.groups[0]]
         assert site not in set(frame["site"][train.positions])
         left_out.append(site)
     assert sorted(left_out) == ["north", "south", "west"]
     assert "site" not in sample.examples.schema.names
+    assert names_by_group(loaded(group="patient_id")[0], [3, 4], "auto") == ["3", "4"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "first", "said"),
+    [
+        (["patient_id", "x", "y"], 150, ""),
+        (["patient_id", "x", "y"], 145, 'Of its 60 rows, 20 share their "patient_id" with'),
+        (["x", "z", "y"], 145, "Of its 60 rows, 20 are copies of a training row"),
+    ],
+)
+def test_a_fixed_test_table_that_overlaps_training_is_called_so(
+    visits, tmp_path, columns, first, said
+):
+    frame, train, test = visits[0], tmp_path / "train.csv", tmp_path / "test.csv"
+    frame.query("patient_id < 150").to_csv(train, columns=columns, index=False)
+    frame.query(f"patient_id >= {first}").to_csv(test, columns=columns, index=False)
+    described = load([str(train)], test=[str(test)])[1]["kept_together"]
+    assert described.startswith(said) and bool(described) == bool(said)
 
 
 @pytest.mark.parametrize("settings", [{"test_share": 0.2}, {"scheme": "kfold", "folds": 3}])

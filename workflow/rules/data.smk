@@ -23,7 +23,7 @@ rule download:
 
 
 checkpoint name_splits:
-    """To leave out one group at a time, read from the table how many splits there are."""
+    """Read from the table how many splits there are, where its groups decide that."""
     input:
         rerun_if_changed("name_splits"),
         table=rules.download.output.table,
@@ -34,7 +34,8 @@ checkpoint name_splits:
     priority: 9
     localrule: True
     params:
-        seeds=settings.seeds[:1],
+        seeds=settings.seeds,
+        scheme=lambda wildcards: settings.scheme_for(wildcards.dataset),
     run:
         run_stage("name_splits", wildcards, input, output, params, log)
 

@@ -1,10 +1,12 @@
 """Labelled rows together with what a fair split must know of them: groups, times and weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from inspect import signature
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from msgspec import structs
 
 from sturdyrules.arrays import Flags, Floats, Ints
@@ -58,19 +60,19 @@ class Sample:
         taken = {name: array[rows] for name, array in self.arrays.items()}
         return replace(self, examples=self.examples.take(rows), **taken)
 
-    def with_test_rows(self, test: Examples) -> Self:
-        """Add a fixed table of test rows, encoded under the same schema, after these rows."""
-        positions = np.arange(len(self) + len(test))
-        # Each test row is a group of its own, numbered after any group of these rows.
-        groups = None if self.groups is None else np.append(self.groups, positions[len(self) :])
-        return replace(
-            self,
-            examples=_concatenate(self.examples, test),
-            positions=positions,
-            groups=groups,
-            weights=None,
-            is_test=positions >= len(self),
-        )
+    def with_test_rows(self, test: Examples, test_groups: Sequence[str]) -> Self:
+        """Add a fixed table of test rows, encoded under the same schema, after these rows.
+
+        `test_groups` holds each one's cell in the column of the groups, or "" if it has none.
+        """
+        examples, positions = _concatenate(self.examples, test), np.arange(len(self) + len(test))
+        if self.groups is None or self.group_labels is None:
+            groups = repeated_rows(examples)
+        else:
+            labels = [*(self.group_labels[group] for group in self.groups), *test_groups]
+            groups = pd.factorize(pd.Series([text or row for row, text in enumerate(labels)]))[0]
+        is_test = positions >= len(self)
+        return type(self)(examples, positions, groups, is_test=is_test, group_name=self.group_name)
 
     def divide(self, train: Ints, test: Ints) -> tuple[Self, Self]:
         """Return the training and the test rows, so that the first shows nothing of the second.
@@ -80,14 +82,20 @@ class Sample:
         """
         whole = replace(self, examples=_as_seen_in(self.examples, train))
         training = whole.take(train)
-        return replace(training, examples=_without_absent_classes(training.examples)), whole.take(
-            test
-        )
+        training = replace(training, examples=_without_absent_classes(training.examples))
+        return training, whole.take(test)
 
     def describe_groups(self) -> str:
-        """Say which rows stay together, or return "" if none do."""
+        """Say which rows stay together, or which a fixed test table parts; or return ""."""
         if self.groups is None:
             return ""
+        if self.is_test is not None:
+            known = np.isin(self.groups[self.is_test], self.groups[~self.is_test])
+            alike = f'share their "{self.group_name}" with' if self.group_name else "are copies of"
+            return (
+                f"Of its {len(known):,} rows, {known.sum():,} {alike} a training row, so the "
+                "scores may be better than they would be on new ones."
+            ) * bool(known.any())
         n_groups = len(np.unique(self.groups))
         if self.group_name is not None:
             return f'Rows with the same "{self.group_name}" stay together ({n_groups:,} groups).'

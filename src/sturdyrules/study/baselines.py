@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Mapping
 from importlib import import_module
+from inspect import signature
 from numbers import Real
 from typing import Any, Literal, Self
 
@@ -124,13 +125,19 @@ class Wrapped(Baseline):
         self.impute = impute
         self.as_frame = as_frame
 
-    def learn(self, examples: Examples) -> Self:
+    @property
+    def sees_missing_values(self) -> bool:
+        return self.impute is False
+
+    def learn(self, examples: Examples, groups: Ints | None = None) -> Self:
         self.n_classes_ = examples.n_classes
         self.imputer_ = None
         if self.impute is not False:
             self.imputer_ = make_imputer(examples.schema, self.impute).fit(examples.values.T)
         _seed_globally()
-        self.classifier.fit(self._features(examples), examples.labels)
+        takes_groups = groups is not None and "groups" in signature(self.classifier.fit).parameters
+        options = {"groups": groups} if takes_groups else {}
+        self.classifier.fit(self._features(examples), examples.labels, **options)
         return self
 
     def answer(self, table: Table) -> tuple[Floats | None, Ints]:
@@ -139,11 +146,10 @@ class Wrapped(Baseline):
         choices = np.ravel(self.classifier.predict(features))
         if len(choices) != len(table) or not np.isin(choices, range(self.n_classes_)).all():
             raise InputError("predict must give each row one of the classes that fit was given")
-        if not hasattr(self.classifier, "predict_proba"):
-            return None, choices.astype(np.int64)
-        return self._checked(self.classifier.predict_proba(features), len(table)), choices.astype(
-            np.int64
-        )
+        probabilities = None
+        if hasattr(self.classifier, "predict_proba"):
+            probabilities = self._checked(self.classifier.predict_proba(features), len(table))
+        return probabilities, choices.astype(np.int64)
 
     def size(self) -> dict[str, int]:
         last = self.classifier[-1] if isinstance(self.classifier, Pipeline) else self.classifier

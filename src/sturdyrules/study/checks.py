@@ -56,7 +56,7 @@ def check_table(config: Config, name: str, sample: Sample) -> None:
 
 
 def split_names(config: Config, name: str, sample: Sample) -> list[str]:
-    return config.splits_for(name) or names_by_group(sample, config.seeds)
+    return config.splits_for(name) or names_by_group(sample, config.seeds, config.scheme_for(name))
 
 
 def distinct_training_rows(config: Config, name: str, sample: Sample) -> int:

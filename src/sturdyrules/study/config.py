@@ -265,7 +265,9 @@ class Config(Section):
     masks: dict[Name, Mask] = Field(
         {"per-row": {"kind": "per_row"}}, min_length=1, validate_default=True
     )
-    split: Split = Field(default_factory=Split)
+    split: Split | None = Field(
+        None, description="By default a hold-out, or leave_one_group_out for a few named groups"
+    )
     training_mask: TrainingMask | None = Field(None, description="A mask on the training rows")
     metric: MetricName | None = Field(
         None, description="What ranks the methods; by default log_loss, or cost if there are costs"
@@ -314,15 +316,20 @@ class Config(Section):
         return "mean_cost" if metric == "cost" else metric
 
     def scheme_for(self, dataset: str) -> str:
+        """Name a scheme of `Split`; or "test"; or "auto" if the number of groups will decide."""
         own = self.datasets[dataset]
-        return "test" if own.test else (own.split or self.split).scheme
+        if own.test:
+            return "test"
+        if split := own.split or self.split:
+            return split.scheme
+        return "auto" if own.group and not own.time else "holdout"
 
     def split_settings(self, dataset: str) -> dict[str, Any]:
         """Give the arguments of the split stage."""
         own, scheme = self.datasets[dataset], self.scheme_for(dataset)
         settings: dict[str, Any] = {"scheme": scheme}
         if scheme != "test":
-            settings |= (own.split or self.split).settings
+            settings |= (own.split or self.split or Split()).settings
         if mask := own.training_mask or self.training_mask:
             settings["training_mask"] = mask.model_dump()
         return settings
@@ -330,11 +337,11 @@ class Config(Section):
     def splits_for(self, dataset: str) -> list[str] | None:
         """Name each division of the rows: "3" for seed 3, or "3.0" for its first fold.
 
-        A division that owes nothing to chance is made for the first seed only. When one group is
-        left out at a time, the names depend on the table, and this gives None.
+        A division that owes nothing to chance is made for the first seed only. Where the names
+        depend on the table's groups, this gives None.
         """
         own, settings = self.datasets[dataset], self.split_settings(dataset)
-        if settings["scheme"] == "leave_one_group_out":
+        if settings["scheme"] in ("leave_one_group_out", "auto"):
             return None
         seeds = self.seeds[:1] if own.time or own.test else self.seeds
         folds = [f".{fold}" for fold in range(settings.get("folds", 0))] or [""]

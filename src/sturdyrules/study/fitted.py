@@ -15,7 +15,7 @@ from sturdyrules.models.costs import Costs
 from sturdyrules.models.model import Model
 from sturdyrules.models.model_file import read_model
 from sturdyrules.models.scorecard import Scorecard
-from sturdyrules.study.baselines import Baseline
+from sturdyrules.study.baselines import Baseline, Wrapped
 from sturdyrules.tables.table import Examples, Table, Target
 
 BATCH_CELLS = 4_000_000
@@ -32,6 +32,16 @@ class Answers(NamedTuple):
 class Fitted(NamedTuple):
     model: Model | Baseline
     target: Target  # the classes of its training rows
+
+    def copies_per_call(self, table: Table) -> int:
+        """Say how many masked copies of a table to predict at once.
+
+        A call to scikit-learn costs more than a few hundred rows do. But a researcher's classifier
+        may fill a row's gaps from the other rows of the call, and must not find the row among them.
+        """
+        if isinstance(self.model, Wrapped) and self.model.sees_missing_values:
+            return 1
+        return max(1, BATCH_CELLS // table.values.size)
 
     def answer(self, tables: Sequence[Examples], costs: Costs | None = None) -> list[Answers]:
         """Predict several copies of the test rows."""
@@ -64,8 +74,7 @@ class Fitted(NamedTuple):
     def _predict(self, tables: Sequence[Examples]) -> list[tuple[Floats | None, Flags, Ints]]:
         if isinstance(self.model, Model):
             return [self.model.predict(table) for table in tables]
-        # A call to scikit-learn costs more than a few hundred rows do, so copies go in together.
-        n_rows, step = len(tables[0]), max(1, BATCH_CELLS // tables[0].values.size)
+        n_rows, step = len(tables[0]), self.copies_per_call(tables[0])
         answers = []
         for start in range(0, len(tables), step):
             values = np.hstack([table.values for table in tables[start : start + step]])

@@ -12,7 +12,8 @@ from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.evaluation.samples import Sample, labelled_rows, with_labels
 from sturdyrules.files import file_checksum
 from sturdyrules.io import read_training
-from sturdyrules.io.scoring import read_labelled
+from sturdyrules.io.cells import Texts
+from sturdyrules.io.scoring import find_cells, read_labelled
 from sturdyrules.io.source import counted
 from sturdyrules.study.fetch import fetch
 from sturdyrules.study.storage import write_json, write_sample
@@ -47,8 +48,8 @@ def load(
         sample, notes = Sample.of(training, to_examples(training.X, training.y)), training.notes
         if test:
             file, test_checksums = _assemble(test, (), (), Path(scratch, "test"), reading)
-            rows = _read_test(file, sample.examples, reading, notes)
-            sample, checksums = sample.with_test_rows(rows), checksums + test_checksums
+            sample = sample.with_test_rows(*_read_test(file, sample, reading, notes))
+            checksums += test_checksums
     if group is False:
         sample = replace(sample, groups=None, group_name=None, group_labels=None)
     if training.weights is not None:
@@ -62,18 +63,23 @@ def load(
         "classes": examples.target.classes,
         "class_counts": examples.class_counts.tolist(),
         "group": sample.group_name,
-        "kept_together": "" if test else sample.describe_groups(),
+        "kept_together": sample.describe_groups(),
         "sha256": checksums,
         "notes": notes,
     }
 
 
-def _read_test(file: Path, train: Examples, reading: dict[str, Any], notes: list[str]) -> Examples:
-    """Read the fixed test rows as a model of the training rows would, and add to the notes."""
-    schema, target, tally = train.schema, train.target, InputTally()
+def _read_test(
+    file: Path, train: Sample, reading: dict[str, Any], notes: list[str]
+) -> tuple[Examples, list[str]]:
+    """Read the fixed test rows as a model of the training rows would, and add to the notes.
+
+    Also returns each row's cell in the column of the groups, or "".
+    """
+    schema, target, tally = train.examples.schema, train.examples.target, InputTally()
     # The schema remembers the types, and the test file may lack an ignored column.
     reading = {key: value for key, value in reading.items() if key != "types"}
-    _, frame, labels, remarks = read_labelled(
+    given, frame, labels, remarks = read_labelled(
         file, schema, target, range(len(schema.columns)), distributions=True, **reading
     )
     try:
@@ -89,7 +95,11 @@ def _read_test(file: Path, train: Examples, reading: dict[str, Any], notes: list
         f"{name}: {counted(n, 'cell')} not seen in training." for name, n in tally.unseen.items()
     ]
     notes += [f"Test table: {remark}" for remark in [f"{counted(len(kept), 'row')}.", *remarks]]
-    return with_labels(table, target, labels[kept])
+    groups = [""] * len(kept)
+    if train.group_name and (cells := find_cells(given, train.group_name)) is not None:
+        texts = Texts.of(cells.take(kept), [])
+        groups = texts.spread(texts.values.to_pylist(), "").tolist()
+    return with_labels(table, target, labels[kept]), groups
 
 
 def _assemble(

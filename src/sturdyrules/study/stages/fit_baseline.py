@@ -5,14 +5,17 @@ from time import perf_counter
 from typing import Any
 
 from sturdyrules.files import write_bytes
-from sturdyrules.study.baselines import make_baseline
-from sturdyrules.study.storage import read_examples, write_json
+from sturdyrules.study.baselines import Wrapped, make_baseline
+from sturdyrules.study.storage import read_sample, write_json
 
 
 def run(train: str, model: str, timing: str | None = None, **method: Any) -> None:
-    baseline, examples = make_baseline(**method), read_examples(train)
+    baseline, sample = make_baseline(**method), read_sample(train)
     start = perf_counter()
-    baseline.learn(examples)
+    if isinstance(baseline, Wrapped):
+        baseline.learn(sample.examples, sample.groups)
+    else:
+        baseline.learn(sample.examples)
     if timing:
         write_json(timing, {"fit_seconds": perf_counter() - start})
-    write_bytes(model, pickle.dumps((baseline, examples.target)))
+    write_bytes(model, pickle.dumps((baseline, sample.examples.target)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from sturdyrules.evaluation.metrics import METRICS, measure
 from sturdyrules.models.costs import CostsByName, make_costs
-from sturdyrules.study.fitted import BATCH_CELLS, identify, read_fitted
+from sturdyrules.study.fitted import identify, read_fitted
 from sturdyrules.study.storage import read_examples, write_lines
 
 MAX_ROWS = 2000  # test rows used, so that the work does not grow as rows x columns x columns
@@ -27,7 +27,7 @@ def run(
         rows = rows.take(np.random.default_rng(0).permutation(len(rows))[:MAX_ROWS])
     positions = np.arange(len(rows.values))
     cases = np.append(-1, positions)  # first, nothing is lost
-    n_batches = min(len(cases), 1 + len(cases) * rows.values.size // BATCH_CELLS)
+    n_batches = math.ceil(len(cases) / fitted.copies_per_call(rows))
     results = []
     for lost in np.array_split(cases, n_batches):
         copies = rows.take(np.tile(np.arange(len(rows)), len(lost)))

@@ -1,8 +1,8 @@
-"""List the splits of a table from which one group at a time is left out."""
+"""List the splits of a table whose groups decide how many there are."""
 
-from sturdyrules.study.stages import split
-from sturdyrules.study.storage import write_json
+from sturdyrules.study.stages.split import names_by_group
+from sturdyrules.study.storage import read_sample, write_json
 
 
-def run(table: str, names: str, seeds: list[int]) -> None:
-    write_json(names, split.names(table, seeds))
+def run(table: str, names: str, seeds: list[int], scheme: str) -> None:
+    write_json(names, names_by_group(read_sample(table), seeds, scheme))

@@ -15,6 +15,7 @@ from sturdyrules.evaluation.samples import Sample
 from sturdyrules.study.storage import read_sample, write_sample
 
 MAX_LEFT_OUT = 200  # groups; each is a whole round of fits
+FEW_GROUPS = 10
 
 
 def run(table: str, train: str, test: str, seed: str, **settings: Any) -> None:
@@ -22,13 +23,11 @@ def run(table: str, train: str, test: str, seed: str, **settings: Any) -> None:
         write_sample(path, rows)
 
 
-def names(table: str, seeds: Sequence[int]) -> list[str]:
-    """Name the splits that leave one group out at a time."""
-    return names_by_group(read_sample(table), seeds)
-
-
-def names_by_group(sample: Sample, seeds: Sequence[int]) -> list[str]:
-    n_groups = 0 if sample.groups is None else len(np.unique(sample.groups))
+def names_by_group(sample: Sample, seeds: Sequence[int], scheme: str) -> list[str]:
+    """Name the splits of a scheme that depends on the groups."""
+    if _resolve(scheme, sample) == "holdout":
+        return list(map(str, seeds))
+    n_groups = len(sample.group_labels or ())
     if not 2 <= n_groups <= MAX_LEFT_OUT:
         raise InputError(
             f'leaving one group out takes 2 to {MAX_LEFT_OUT} groups, and "{sample.group_name}" '
@@ -50,6 +49,7 @@ def split(
     """Return the training and test rows of the split with a name such as "3" or "3.1"."""
     number, fold = (int(part or 0) for part in seed.partition(".")[::2])
     labels, groups, rng = sample.examples.labels, sample.groups, np.random.default_rng(number)
+    scheme = _resolve(scheme, sample)
     if sample.is_test is not None:
         train, test = ~sample.is_test, sample.is_test
     elif sample.times is not None:
@@ -83,6 +83,14 @@ def split(
     # Only the left-out group's name is needed from here on, and there may be a million others.
     named = testing.group_labels if scheme == "leave_one_group_out" else None
     return replace(training, group_labels=None), replace(testing, group_labels=named)
+
+
+def _resolve(scheme: str, sample: Sample) -> str:
+    """Settle "auto". Hold-outs of a few groups would test some of them often, and others never."""
+    if scheme != "auto":
+        return scheme
+    labels = sample.group_labels or []
+    return "leave_one_group_out" if len(labels) <= FEW_GROUPS and "" not in labels else "holdout"
 
 
 def _by_time(times: Floats, test_share: float, folds: int, fold: int) -> tuple[Flags, Flags]:

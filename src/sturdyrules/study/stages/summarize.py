@@ -101,32 +101,35 @@ def _conclusions(
         raise InputError(f'data set "{name}" has no AUC to rank by; choose another "metric"')
     splits = cells.drop_duplicates(["seed", "fold"])
     ratio = float(splits["n_test"].mean() / splits["n_train"].mean())
+    scheme = study.scheme_for(name)
+    if scheme == "auto":
+        scheme = "holdout" if splits["held_out"].isna().all() else "leave_one_group_out"
     ours = cells["method"].isin([method.name for method in study.methods if method.learner])
     return {
         "metric": metric,
         "split": {
-            "scheme": "time" if dataset.time else study.scheme_for(name),
+            "scheme": "time" if dataset.time else scheme,
             "n_splits": len(splits),
             "test_to_train": ratio,
             "group": facts.get("group"),
-            "description": _describe_split(study, name, facts, len(splits)),
+            "description": _describe_split(study, name, scheme, facts, len(splits)),
         },
         "recommended": recommend(cells[ours], metric, ratio),
     }
 
 
-def _describe_split(study: Config, name: str, facts: dict[str, Any], n_splits: int) -> str:
+def _describe_split(
+    study: Config, name: str, scheme: str, facts: dict[str, Any], n_splits: int
+) -> str:
     settings, time = study.split_settings(name), study.datasets[name].time
     share, folds = settings.get("test_share", 0), settings.get("folds")
     together = facts.get("kept_together", "")
     repeats = f", {len(study.seeds)} times" if len(study.seeds) > 1 else ""
-    if settings["scheme"] == "test":
+    if scheme == "test":
         how = "The test rows are a fixed table."
-    elif settings["scheme"] == "leave_one_group_out":
-        how, together = (
-            f'Each of the {n_splits} values of "{facts["group"]}" is left out in turn.',
-            "",
-        )
+    elif scheme == "leave_one_group_out":
+        how = f'Each of the {n_splits} values of "{facts["group"]}" is left out in turn.'
+        together = ""
     elif time:
         tested = f"Each of {folds} periods" if folds else f"The latest {share:.0%} of the rows"
         how = f'{tested}, by "{time}", is tested after training on the rows before it.'
