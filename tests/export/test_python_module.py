@@ -34,6 +34,14 @@ def test_a_column_left_out_is_missing_but_not_blank():
     np.testing.assert_allclose(pd.DataFrame(found)[list(CLASSES)], expected)
 
 
+def test_a_misspelled_column_is_warned_of(recwarn):
+    predict_proba = module_of(one_rule())["predict_proba"]
+    assert predict_proba({})["yes"] == 0.5
+    assert not recwarn
+    with pytest.warns(UserWarning, match=r"absent count as missing: \['x'\]"):
+        assert predict_proba({"xx": 2})["yes"] == 0.5
+
+
 @pytest.mark.parametrize(
     "cell, probability",
     [

@@ -24,7 +24,8 @@ _HEAD = '''\
 """A classifier written by sturdyrules. It needs Python 3.9 or later, and no other package.
 
 predict(row) gives the class, and predict_proba(row) gives {class: probability}. A row is a dict
-from column names to values. For a missing value give None or NaN, or leave the column out.
+from column names to values. For a missing value give None or NaN, which is a blank cell, or leave
+the column out. The two differ only where the model gives points for a blank.
 """
 
 from __future__ import annotations
@@ -35,6 +36,7 @@ from math import floor, inf, isnan, nan
 from operator import add
 from typing import Any
 from unicodedata import normalize
+from warnings import warn
 '''
 
 _SCORECARD = '''\
@@ -76,7 +78,6 @@ _RESERVED = {
     "row",
     "points",
     "undecided",
-    "steps",
     "floor",
     "isnan",
     "nan",
@@ -122,7 +123,7 @@ def _scorecard(model: Scorecard, cells: "_Cells") -> list[str]:
         lines += ["", "undecided = [", *decided, "].count(False)"]
     lines.append(f"return [{', '.join(totals)}], {undecided}")
     summary = "Return each class's total, and how many rules are undecided if that matters."
-    constants = _assign("POINTS_TO_DOUBLE_ODDS", model.points_to_double_odds)
+    constants = _assign("POINTS_TO_DOUBLE_ODDS", float(model.points_to_double_odds))
     constants += "\n" + _assign("OFFSETS", tuple(model.class_offsets.tolist()))
     return [
         constants,
@@ -148,10 +149,17 @@ def _rule(rule: Rule, cells: "_Cells", totals: list[str]) -> list[str]:
 
 def _slope(slope: Slope, cells: "_Cells", totals: list[str]) -> list[str]:
     x = cells.measurement(slope.column)
-    steps = f"steps = ({x} {_signed(-float(slope.low))}) / {float(slope.step)} + {STEP_TOLERANCE}"
-    whole = f"(0 if steps < 0 else {slope.n_steps} if steps > {slope.n_steps} else floor(steps))"
-    points = f"{totals[slope.label]} += {slope.start} {_signed(slope.per_step)} * {whole}"
-    return [f"if not isnan({x}):", *_indented([steps, points])]
+    total, low = totals[slope.label], float(slope.low)
+    above = f"({x} {_signed(-low)})" if low else x
+    steps = f"floor({above} / {float(slope.step)} + {STEP_TOLERANCE})"
+    return [
+        f"if {x} < {low}:",
+        f"    {_add(total, slope.start)}",
+        f"elif {x} < {slope.high}:",
+        f"    {total} += {slope.start} {_signed(slope.per_step)} * {steps}",
+        f"elif {x} >= {slope.high}:",
+        f"    {_add(total, slope.start + slope.per_step * slope.n_steps)}",
+    ]
 
 
 def _gated(term: Term, cells: "_Cells", lines: list[str]) -> list[str]:

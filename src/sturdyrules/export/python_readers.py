@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from math import inf, isnan, nan
 from typing import Any
 from unicodedata import normalize
+from warnings import warn
 
 
 class _Number:
@@ -116,4 +117,8 @@ def _respelled(row: Mapping[Any, Any], names: Collection[str]) -> Mapping[Any, A
     others = {_fold(str(key)): row[key] for key in row if key not in names}
     if not others:
         return row
-    return {**{name: others[_fold(name)] for name in names if _fold(name) in others}, **row}
+    row = {**{name: others[_fold(name)] for name in names if _fold(name) in others}, **row}
+    absent = sorted(name for name in names if name not in row)
+    if absent and others.keys() - set(map(_fold, names)):  # one of those may be misspelled
+        warn(f"Columns that are absent count as missing: {absent}", stacklevel=4)
+    return row
