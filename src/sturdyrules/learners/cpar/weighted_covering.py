@@ -9,12 +9,12 @@ the weight of the rows that have it.
 """
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sturdyrules.arrays import Codes, Flags, Floats, Ints
+from sturdyrules.arrays import Codes, Flags, Floats, Ints, Items
 from sturdyrules.kernels import kernel
 
 ONE_ROW = 2**24  # weights are integers in this scale, so sums are exact in any order
@@ -22,8 +22,6 @@ MAX_LENGTH = 32  # literals in a rule
 MAX_WAITING = 16  # branches that are set aside while a rule is finished
 CACHED_WEIGHTS = 2**20  # the prefix cache holds about this many histogram entries
 CACHED_ROWS = 2**22  # and this many row numbers, or twice as many as the table has cells
-
-Items = NDArray[np.unsignedinteger[Any]]  # in 16 bits where they fit, which is faster
 
 POSITIVE, NEGATIVE = 0, 1
 LITERAL, FIRST_CHILD, NEXT_SIBLING, DECAYS_SEEN = range(4)  # the columns of `PrefixCache.nodes`

@@ -97,11 +97,15 @@ def squared_distances(
 
 @kernel
 def _farthest(distances: Singles) -> int:
-    best = 0
-    for row in range(len(distances)):
-        if distances[row] > distances[best]:
-            best = row
-    return best
+    """Return the position of the first greatest distance."""
+    # Floats that are not negative sort as their bits do, and integers' maximum is vectorized.
+    bits, greatest = distances.view(np.int32), np.int32(0)
+    for row in range(len(bits)):
+        greatest = max(greatest, bits[row])
+    row = 0
+    while bits[row] != greatest:
+        row += 1
+    return row
 
 
 @kernel

@@ -7,7 +7,7 @@ in the low half, and the rows of the class being learned in the high half.
 
 import numpy as np
 
-from sturdyrules.arrays import Codes, Flags, Ints
+from sturdyrules.arrays import Codes, Flags, Ints, Items
 from sturdyrules.errors import InputError
 from sturdyrules.kernels import kernel
 from sturdyrules.models.conditions import bin_condition
@@ -52,8 +52,8 @@ def prism_rules(binning: Binning, codes: Codes, labels: Ints, cluster: int = 0) 
     """Learn rules from binned rows. Their counts refer to the rows still uncovered at the time."""
     offsets = np.cumsum([0, *binning.sizes], dtype=np.int32)
     n_items = int(offsets[-1])
-    # Missing cells all go to one spare item, which is never chosen.
-    items = np.where(codes < 0, np.int32(n_items), codes + offsets[:-1, None]).T.copy()
+    items = np.empty(codes.shape[::-1], np.uint16 if n_items < 2**16 else np.uint32)
+    _number_items(codes, offsets, items)
     column_of = np.repeat(np.arange(len(codes)), binning.sizes)
     rules = np.empty((len(items), 3), np.int64)  # every rule accounts for at least one row
     members = np.empty(items.size, np.int32)
@@ -72,8 +72,17 @@ def prism_rules(binning: Binning, codes: Codes, labels: Ints, cluster: int = 0) 
 
 
 @kernel
+def _number_items(codes: Codes, offsets: Codes, items: Items) -> None:
+    """Fill in each cell's item. Missing cells all get one spare item, which is never chosen."""
+    for row in range(len(items)):
+        for column in range(len(codes)):
+            code = codes[column, row]
+            items[row, column] = offsets[-1] if code < 0 else offsets[column] + code
+
+
+@kernel
 def _cover(
-    items: Codes, labels: Ints, n_classes: int, column_of: Ints, rules: Ints, members: Codes
+    items: Items, labels: Ints, n_classes: int, column_of: Ints, rules: Ints, members: Codes
 ) -> int:
     """Learn rules from `items`, of shape (n_rows, n_columns), and return how many there are.
 
@@ -129,7 +138,7 @@ def _cover(
 
 
 @kernel
-def _index(items: Codes, n_items: int) -> tuple[Ints, Codes]:
+def _index(items: Items, n_items: int) -> tuple[Ints, Codes]:
     """List the rows that have each item, item after item, and where each item's list starts."""
     starts = np.zeros(n_items + 3, np.int64)
     for item in items.ravel():
@@ -145,16 +154,16 @@ def _index(items: Codes, n_items: int) -> tuple[Ints, Codes]:
 
 
 @kernel
-def _fill_histogram(histogram: Ints, items: Codes, rows: Codes, increment: Ints) -> None:
+def _fill_histogram(histogram: Ints, items: Items, rows: Codes, increment: Ints) -> None:
     histogram[:] = 0
     for row in rows.view(np.uint32):  # unsigned indices spare the test for negative ones
         amount = increment[row]
         for column in range(items.shape[1]):
-            histogram[np.uint32(items[row, column])] += amount
+            histogram[items[row, column]] += amount
 
 
 @kernel
-def _keep(rows: Codes, column: Codes, item: int) -> int:
+def _keep(rows: Codes, column: Items, item: int) -> int:
     """Move the rows that have an item to the front, and count them."""
     size = np.uint64(0)
     for row in rows.view(np.uint32):
@@ -165,7 +174,7 @@ def _keep(rows: Codes, column: Codes, item: int) -> int:
 
 @kernel
 def _remove_covered(
-    rows: Codes, items: Codes, increment: Ints, cached: Ints, slot_of: Ints
+    rows: Codes, items: Items, increment: Ints, cached: Ints, slot_of: Ints
 ) -> None:
     """Take covered rows out of every cached histogram."""
     for row in rows:
@@ -184,6 +193,7 @@ def _best_item(histogram: Ints, column_of: Ints, used: Flags) -> int:
     for item in range(len(column_of)):
         p, t = histogram[item] >> 32, histogram[item] & ROWS
         lead = p * best_t - best_p * t
-        if (lead > 0 or (lead == 0 and p > best_p)) and not used[column_of[item]]:
+        # Adding the tie-break leaves one branch, which is seldom taken and so is predicted well.
+        if lead + (p > best_p) > 0 and not used[column_of[item]]:
             best, best_p, best_t = item, p, t
     return best
