@@ -51,38 +51,41 @@ class Matcher:
             raise ValueError(f'a rule tests "{min(strangers)}", which is not a column')
         names = list(dict.fromkeys(test.column for test in numbers))
         slots = {name: slot for slot, name in enumerate(names)}
-        ranges = [_ranges(t, schema.columns[schema.position_of[t.column]]) for t in numbers]
-        codes = [list(map(_only, (special_values or {}).get(name, ()))) for name in names]
         self.n_rules = len(bodies)
         self._tests_blanks = any(isinstance(test, Blank) for test in numbers)
         self._positions = np.array([schema.position_of[name] for name in names], np.int64)
-        self._special_values = _flatten(codes)
-        self._conditions = (
-            np.array([slots[test.column] for test in numbers], np.int64),
-            np.array([_sense(test) for test in numbers], np.int64),
-            *_flatten(ranges),
+        self._slots = np.array([slots[test.column] for test in numbers], np.int64)
+        self._senses = np.array([_sense(test) for test in numbers], np.int64)
+        # Sets of values: one for each condition, then each column's values and its special ones.
+        sets = [_ranges(test, schema.columns[schema.position_of[test.column]]) for test in numbers]
+        for name in names:
+            sets += [[(-np.inf, np.inf)], list(map(_only, (special_values or {}).get(name, ())))]
+        self._sets = (
+            np.append(self._positions[self._slots], self._positions.repeat(2)),
+            _starts(sets),
+            np.array(list(chain.from_iterable(sets)), np.float64).reshape(-1, 2),
         )
         # Where each rule starts in a list of conditions, and that list.
         self.bodies = _starts(bodies), np.array(members, np.int64)
 
     def match(self, table: Table) -> Matches:
         true, false = self.test_conditions(table)
-        return Matches(*_combine(true, false, *self.bodies, len(table)))
+        shape = self.n_rules, true.shape[1]
+        holds, fails = np.empty(shape, np.uint64), np.empty(shape, np.uint64)
+        _combine(true, false, *self.bodies, every_row(len(table)), holds, fails)
+        return Matches(holds, fails)
 
     def test_conditions(self, table: Table) -> tuple[Bits, Bits]:
         """Return where each distinct condition is true, and where false, as conditions x words."""
         not_blank = _ALL_BLANK
         if self._tests_blanks and table.not_blank is not None:
             not_blank = _pack(table.not_blank[self._positions])
-        special_starts, special_ranges = self._special_values
-        return _test_conditions(
-            table.values,
-            not_blank,
-            self._positions,
-            special_starts,
-            special_ranges,
-            *self._conditions,
-        )
+        marks = np.zeros((len(self._sets[0]), (len(table) + 63) // 64), np.uint64)
+        _mark_sets(table.values, *self._sets, marks)
+        true, by_column = marks[: len(self._slots)], marks[len(self._slots) :]
+        false = np.empty_like(true)
+        _apply_senses(self._senses, self._slots, by_column, not_blank, true, false)
+        return true, false
 
     def class_counts(self, examples: Examples) -> Ints:
         """Count, for each rule and class, the rows for which the rule holds."""
@@ -100,6 +103,12 @@ def blocks(n_rows: int, size: int = 8192) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, max(n_rows, 1), size))
 
 
+def every_row(n_rows: int) -> Bits:
+    """Return the bitset of all rows, in which the bits beyond the last row are clear."""
+    whole, rest = divmod(n_rows, 64)
+    return np.array([2**64 - 1] * whole + [2**rest - 1] * (rest > 0), np.uint64)
+
+
 def unpack(bits: Bits, n_rows: int) -> Flags:
     """Spread a rules x words bitset into rules x rows flags."""
     return np.unpackbits(bits.view(np.uint8), axis=1, count=n_rows, bitorder="little").view(bool)
@@ -113,10 +122,6 @@ def _pack(flags: Flags) -> Bits:
     padded = np.zeros((len(flags), (flags.shape[1] + 63) // 64 * 64), bool)
     padded[:, : flags.shape[1]] = flags
     return np.packbits(padded, axis=1, bitorder="little").view(np.uint64)
-
-
-def _flatten(ranges: Sequence[Sequence[tuple[float, float]]]) -> tuple[Ints, Floats]:
-    return _starts(ranges), np.array(list(chain.from_iterable(ranges)), np.float64).reshape(-1, 2)
 
 
 def _sense(test: Test) -> int:
@@ -154,86 +159,73 @@ def _only(value: float) -> tuple[float, float]:
     return value, math.nextafter(value, math.inf)
 
 
-@kernel
-def _mark_range(values: Floats, low: float, high: float, bits: Bits) -> None:
-    whole = len(values) // 64
-    for word in range(whole):  # a fixed length of 64 lets the compiler use vector instructions
-        chunk = values[word * 64 : word * 64 + 64]
-        found = np.uint64(0)
-        for bit in range(64):
-            found |= np.uint64((chunk[bit] >= low) & (chunk[bit] < high)) << np.uint64(bit)
-        bits[word] |= found
-    for row in range(whole * 64, len(values)):
-        bits[whole] |= np.uint64(low <= values[row] < high) << np.uint64(row % 64)
+# Every model needs the next three kernels, so a first run waits for them. They allocate nothing
+# and take no slices, which halves the time that they take to compile.
 
 
 @kernel
-def _test_conditions(
-    values: Floats,
-    not_blank: Bits,
-    positions: Ints,
-    special_starts: Ints,
-    special_ranges: Floats,
-    slots: Ints,
-    senses: Ints,
-    starts: Ints,
-    ranges: Floats,
-) -> tuple[Bits, Bits]:
-    """Return where each condition is true and where false, as conditions x words.
+def _mark_sets(values: Floats, columns: Ints, starts: Ints, ranges: Floats, marks: Bits) -> None:
+    """Mark in `marks[k]` the rows whose value in `columns[k]` is in one of the k-th ranges."""
+    whole = values.shape[1] // 64
+    for k in range(len(columns)):
+        column = columns[k]
+        for i in range(starts[k], starts[k + 1]):
+            low, high = ranges[i, 0], ranges[i, 1]
+            for word in range(whole):  # a fixed length lets the compiler use vector instructions
+                found = np.uint64(0)
+                for bit in range(64):
+                    value = values[column, np.uint64(word * 64 + bit)]
+                    found |= np.uint64((value >= low) & (value < high)) << np.uint64(bit)
+                marks[k, word] |= found
+            for row in range(whole * 64, values.shape[1]):
+                value = values[column, row]
+                marks[k, whole] |= np.uint64((value >= low) & (value < high)) << np.uint64(row & 63)
 
-    `positions` are the columns that are tested, and `slots` gives each condition's place in them.
+
+@kernel
+def _apply_senses(
+    senses: Ints, slots: Ints, by_column: Bits, not_blank: Bits, true: Bits, false: Bits
+) -> None:
+    """Turn `true`, which marks the rows in each condition's set, into its true and false rows.
+
+    `slots` gives each condition's place among the tested columns. For each of those, `by_column`
+    marks the rows with a value, and then the rows with a special one.
     """
-    n_words = (values.shape[1] + 63) // 64
-    present = np.zeros((len(positions), n_words), np.uint64)
-    special = np.zeros((len(positions), n_words), np.uint64)
-    for slot, column in enumerate(positions):
-        _mark_range(values[column], -np.inf, np.inf, present[slot])
-        for i in range(special_starts[slot], special_starts[slot + 1]):
-            _mark_range(values[column], special_ranges[i, 0], special_ranges[i, 1], special[slot])
-    true = np.zeros((len(slots), n_words), np.uint64)
-    false = np.zeros((len(slots), n_words), np.uint64)
-    for test, slot in enumerate(slots):
-        sense = senses[test]
-        for i in range(starts[test], starts[test + 1]):
-            _mark_range(values[positions[slot]], ranges[i, 0], ranges[i, 1], true[test])
-        for word in range(n_words):
-            inside, filled = true[test, word], present[slot, word]
-            measured = filled & ~special[slot, word]
-            if sense in (INSIDE, OUTSIDE):
+    for test in range(len(senses)):
+        sense, slot = senses[test], slots[test]
+        for word in range(true.shape[1]):
+            inside, filled = true[test, word], by_column[2 * slot, word]
+            measured = filled & ~by_column[2 * slot + 1, word]
+            if sense == INSIDE:
                 yes, no = measured & inside, measured & ~inside
+            elif sense == OUTSIDE:
+                yes, no = measured & ~inside, measured & inside
             elif sense == SPECIAL:
                 yes, no = inside, filled & ~inside
             elif sense == NO_VALUE:
                 yes, no = ~measured, measured
+            elif sense == PRESENT:
+                yes, no = filled, ~filled
             elif sense == BLANK and len(not_blank):
                 yes, no = ~filled & ~not_blank[slot, word], filled
             else:
                 yes, no = ~filled, filled
-            if sense in (OUTSIDE, PRESENT):
-                yes, no = no, yes
             true[test, word], false[test, word] = yes, no
-    return true, false
 
 
 @kernel
 def _combine(
-    true: Bits, false: Bits, starts: Ints, members: Ints, n_rows: int
-) -> tuple[Bits, Bits]:
-    n_words = true.shape[1]
-    holds = np.empty((len(starts) - 1, n_words), np.uint64)
-    fails = np.zeros((len(starts) - 1, n_words), np.uint64)
+    true: Bits, false: Bits, starts: Ints, members: Ints, rows: Bits, holds: Bits, fails: Bits
+) -> None:
+    """Write for which of the `rows` all of a rule's conditions are true, and some one is false."""
     for rule in range(len(holds)):
-        for word in range(n_words):
-            holds[rule, word] = ~np.uint64(0)
-        for test in members[starts[rule] : starts[rule + 1]]:
-            for word in range(n_words):
+        for word in range(len(rows)):
+            holds[rule, word], fails[rule, word] = rows[word], 0
+        for i in range(starts[rule], starts[rule + 1]):
+            test = members[i]
+            for word in range(len(rows)):
                 holds[rule, word] &= true[test, word]
-                fails[rule, word] |= false[test, word]
-        if n_rows % 64:
-            real = (np.uint64(1) << np.uint64(n_rows % 64)) - np.uint64(1)
-            holds[rule, -1] &= real
-            fails[rule, -1] &= real
-    return holds, fails
+                fails[rule, word] |= false[test, word] & rows[word]
 
 
 @kernel

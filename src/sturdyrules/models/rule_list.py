@@ -13,7 +13,7 @@ from sturdyrules.arrays import Bits, Flags, Floats, Ints
 from sturdyrules.kernels import kernel, lowest_bit
 from sturdyrules.models.conditions import body_text, quote
 from sturdyrules.models.if_then import NO_MATCH, Count, IfThen, IfThenModel
-from sturdyrules.models.matching import Matcher, unpack
+from sturdyrules.models.matching import Matcher, every_row, unpack
 from sturdyrules.models.model import join_flagged
 from sturdyrules.tables.table import Examples, Table
 
@@ -67,18 +67,22 @@ class RuleList(IfThenModel, frozen=True, kw_only=True):
 
     def predict_proba(self, table: Table) -> tuple[Floats, Flags]:
         # There may be 100,000 rules, so they are matched one at a time and no match is stored.
-        true, bodies = self.matcher.test_conditions(table)[0], self.matcher.bodies
         if self.strategy == "ordered":
-            first = _first_match(true, *bodies, len(table))
+            first = self._first_match(table)
             return self.outcomes[first], first >= 0
         probabilities = np.tile(self.outcomes[-1], (len(table), 1))
-        labels, correct, covered = self._columns
-        return probabilities, _vote(true, *bodies, labels, correct, covered, probabilities)
+        true, rows = self.matcher.test_conditions(table)[0], every_row(len(table))
+        return probabilities, _vote(true, *self.matcher.bodies, rows, self._columns, probabilities)
+
+    def _first_match(self, table: Table) -> Ints:
+        """Return the first rule that holds for each row, or -1."""
+        true, first = self.matcher.test_conditions(table)[0], np.full(len(table), -1)
+        _find_first(true, *self.matcher.bodies, every_row(len(table)), first)
+        return first
 
     def reasons(self, table: Table) -> dict[str, Sequence[Any]]:
         if self.strategy == "ordered":
-            true = self.matcher.test_conditions(table)[0]
-            first = _first_match(true, *self.matcher.bodies, len(table)).tolist()
+            first = self._first_match(table).tolist()
             found = [self._texts[rule] if rule >= 0 else "" for rule in first]
         else:
             found = join_flagged(self._texts, unpack(self.matcher.match(table).holds, len(table)))
@@ -143,14 +147,6 @@ def merge(rule_sets: Sequence[Sequence[Rule]], examples: Examples, strategy: Str
 
 
 @kernel
-def _all_rows(n_rows: int) -> Bits:
-    rows = np.full((n_rows + 63) // 64, ~np.uint64(0))
-    if n_rows % 64:
-        rows[-1] >>= np.uint64(64 - n_rows % 64)
-    return rows
-
-
-@kernel
 def _match(true: Bits, members: Ints, start: int, stop: int, among: Bits, matched: Bits) -> bool:
     """Write which rows of `among` meet the conditions `members[start:stop]`. Tell if any does."""
     for word in range(len(among)):
@@ -166,10 +162,9 @@ def _match(true: Bits, members: Ints, start: int, stop: int, among: Bits, matche
 
 
 @kernel
-def _first_match(true: Bits, starts: Ints, members: Ints, n_rows: int) -> Ints:
-    """Return the first rule that holds for each row, or -1. The arrays are those of a Matcher."""
-    first, n_waiting = np.full(n_rows, -1, np.int64), n_rows
-    waiting, matched = _all_rows(n_rows), _all_rows(n_rows)
+def _find_first(true: Bits, starts: Ints, members: Ints, waiting: Bits, first: Ints) -> None:
+    """Write each row's first matching rule, and take it out of `waiting`. See `Matcher.bodies`."""
+    matched, n_waiting = np.empty_like(waiting), len(first)
     for rule in range(len(starts) - 1):
         if not n_waiting:
             break
@@ -181,28 +176,22 @@ def _first_match(true: Bits, starts: Ints, members: Ints, n_rows: int) -> Ints:
                 first[word * 64 + lowest_bit(rows)] = rule
                 n_waiting -= 1
                 rows &= rows - np.uint64(1)
-    return first
 
 
 @kernel
 def _vote(
-    true: Bits,
-    starts: Ints,
-    members: Ints,
-    labels: Ints,
-    correct: Ints,
-    covered: Ints,
-    shares: Floats,
+    true: Bits, starts: Ints, members: Ints, among: Bits, rules: Ints, shares: Floats
 ) -> Flags:
     """Sum the matching rules' accuracies by class, and return which rows any rule matched.
 
-    For those rows, `shares` (n_rows, n_classes) is overwritten with each class's part of the sum.
+    `rules` has the shape (3, n_rules): their classes, their correct rows and their covered rows.
+    For matched rows, `shares` (n_rows, n_classes) is overwritten with each class's part of it.
     """
     sums: Floats = np.zeros(shares.shape)
     widest = np.zeros(shares.shape, np.int64)
-    every_row, matched = _all_rows(len(shares)), _all_rows(len(shares))
+    labels, correct, covered, matched = rules[0], rules[1], rules[2], np.empty_like(among)
     for rule, label in enumerate(labels):
-        if not _match(true, members, starts[rule], starts[rule + 1], every_row, matched):
+        if not _match(true, members, starts[rule], starts[rule + 1], among, matched):
             continue
         for word, rows in enumerate(matched):
             while rows:

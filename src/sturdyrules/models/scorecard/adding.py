@@ -61,45 +61,38 @@ class Adder:
     def add(self, table: Table, start: Ints, matches: Matches | None = None) -> Ints:
         """Return the totals as classes x rows, given the points that each class starts with."""
         matches = matches or self.match(table)
-        return _add(
-            table.values, *matches, start, self._rule_points, self._slope_points, self._grids
-        )
+        totals = start[:, None].repeat(len(table), axis=1)
+        _add_rules(*matches, self._rule_points, totals)
+        _add_slopes(table.values, matches.holds, self._slope_points, self._grids, totals)
+        return totals
+
+
+# These kernels allocate nothing and take no slices, which makes them quick to compile.
 
 
 @kernel
-def _add(
-    values: Floats,
-    holds: Bits,
-    fails: Bits,
-    start: Ints,
-    rule_points: Ints,
-    slope_points: Ints,
-    grids: Floats,
-) -> Ints:
-    totals = np.empty((len(start), values.shape[1]), np.int64)
-    for label in range(len(start)):
-        totals[label] = start[label]
-    for term, label, if_true, if_false in rule_points:
-        if if_true:
-            _add_where(holds[term], if_true, totals[label])
-        if if_false:
-            _add_where(fails[term], if_false, totals[label])
-    for slope, (term, label, column, first, per_step) in enumerate(slope_points):
-        low, step, n_steps = grids[slope]
+def _add_rules(holds: Bits, fails: Bits, points: Ints, totals: Ints) -> None:
+    for i in range(len(points)):
+        term, label, if_true, if_false = points[i, 0], points[i, 1], points[i, 2], points[i, 3]
         for word in range(holds.shape[1]):
-            rows = slice(word * 64, word * 64 + 64)
-            cells, sums, flags = values[column][rows], totals[label][rows], holds[term, word]
-            for bit in range(len(cells)):
-                steps = (cells[bit] - low) / step + STEP_TOLERANCE
-                steps = min(steps, n_steps) if steps > 0 else 0.0
-                points = first + per_step * np.int32(steps)
-                sums[bit] += points if flags >> np.uint64(bit) & np.uint64(1) else 0
-    return totals
+            true, false = holds[term, word], fails[term, word]
+            for bit in range(min(64, totals.shape[1] - word * 64)):
+                flag = np.uint64(1) << np.uint64(bit)
+                amount = (if_true if true & flag else 0) + (if_false if false & flag else 0)
+                totals[label, np.uint64(word * 64 + bit)] += amount
 
 
 @kernel
-def _add_where(bits: Bits, amount: int, sums: Ints) -> None:
-    for word in range(len(bits)):
-        chunk, flags = sums[word * 64 : word * 64 + 64], bits[word]
-        for bit in range(len(chunk)):
-            chunk[bit] += amount if flags >> np.uint64(bit) & np.uint64(1) else 0
+def _add_slopes(values: Floats, holds: Bits, points: Ints, grids: Floats, totals: Ints) -> None:
+    for i in range(len(points)):
+        term, label, column = points[i, 0], points[i, 1], points[i, 2]
+        first, per_step = points[i, 3], points[i, 4]
+        low, step, n_steps = grids[i, 0], grids[i, 1], grids[i, 2]
+        for word in range(holds.shape[1]):
+            applies = holds[term, word]
+            for bit in range(min(64, totals.shape[1] - word * 64)):
+                row = np.uint64(word * 64 + bit)
+                steps = (values[column, row] - low) / step + STEP_TOLERANCE
+                steps = n_steps if steps > n_steps else steps if steps > 0 else 0.0
+                amount = first + per_step * np.int32(steps)
+                totals[label, row] += amount if applies >> np.uint64(bit) & np.uint64(1) else 0
