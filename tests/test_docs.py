@@ -45,3 +45,11 @@ def test_links_lead_to_a_file_and_a_heading():
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
                 slugs = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
                 assert anchor in slugs, f"{page.name}: {file}#{anchor}"
+
+
+def test_the_imports_that_the_first_manual_showed_still_work():
+    from sturdyrules.learners import covering, prism
+    from sturdyrules.models.rule_list import merge
+    from sturdyrules.rules import rule_list
+
+    assert (covering.prism_rules, rule_list.merge) == (prism.covering.prism_rules, merge)

@@ -1,4 +1,4 @@
-"""`python -m sturdyrules`."""
+"""Runs the command line, as `python -m sturdyrules`."""
 
 from sturdyrules.cli.parser import main
 

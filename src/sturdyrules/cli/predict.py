@@ -1,4 +1,7 @@
-"""`sturdyrules predict`. It works a batch at a time, and never imports scikit-learn."""
+"""`sturdyrules predict`: add a saved model's predictions to a file's rows, a batch at a time.
+
+It never imports scikit-learn, so that it starts quickly.
+"""
 
 import sys
 from argparse import Namespace

@@ -1,4 +1,4 @@
-"""`sturdyrules study` and `sturdyrules init`."""
+"""`sturdyrules study` and `init`: run the workflow, or start a project, outside a checkout."""
 
 from argparse import Namespace
 

@@ -1,4 +1,4 @@
-"""`sturdyrules recalibrate`."""
+"""`sturdyrules recalibrate`: fit a saved scorecard's probabilities to new rows."""
 
 from argparse import Namespace
 

@@ -1,4 +1,4 @@
-"""`sturdyrules rescale`."""
+"""`sturdyrules rescale`: restate a saved scorecard's points on another scale."""
 
 from argparse import Namespace
 

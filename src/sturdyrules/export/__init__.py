@@ -1,1 +1,1 @@
-"""Models written for other programs: JSON, SQL and PMML."""
+"""Models written for other programs: SQL, PMML, plain Python, HTML and a table of rules."""

@@ -1,4 +1,4 @@
-"""What every fitted model is and does. A model is plain data and needs no scikit-learn."""
+"""The base class of the fitted models. A model is plain data and needs no scikit-learn."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,5 +1,8 @@
-"""Put one split's scores into one file. Snakemake's time for a job is quadratic in its inputs,
-so the summary cannot take every model's file directly."""
+"""Put one split's scores into one file.
+
+Snakemake's time for a job is quadratic in its inputs, so the summary cannot take the files
+of all models directly.
+"""
 
 from pathlib import Path
 
