@@ -2,9 +2,10 @@ PYTHON ?= python3
 CORES ?= 8
 BIN := .venv/bin
 READY := .venv/.ready
+PEERS := .venv/.peers
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: study test lint benchmark lock schema
+.PHONY: study test lint benchmark speed lock schema
 
 study: $(READY)
 	$(BIN)/snakemake --cores $(CORES)
@@ -18,9 +19,18 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 
-benchmark: $(READY)
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[benchmark]'
+benchmark: $(PEERS)
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+speed: $(PEERS)
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+# FasterRisk pins libraries that are years old, but runs on ours. Its 0.1.10 does not: it calls
+# ndarray.tostring, which NumPy has removed.
+$(PEERS): $(READY)
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[benchmark]'
+	$(BIN)/pip install --quiet --no-deps fasterrisk==0.1.7
+	touch $@
 
 $(READY): requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \

@@ -1,1 +1,1 @@
-"""The measurements behind the figures in the manual. Run `make benchmark`."""
+"""The measurements behind the figures in the manual. Run `make benchmark` and `make speed`."""
