@@ -9,15 +9,9 @@ from pathlib import Path
 
 import pytest
 import yaml
+from manual import PAGES, ROOT, samples
 
 from sturdyrules.study.config import parse_config
-
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def samples(page):
-    return re.findall(r"^```(python|sh|yaml)\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if samples(page)], ids=lambda p: p.name)

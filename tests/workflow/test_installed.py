@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
+from manual import samples
 from packaging.requirements import Requirement
 from packaging.version import Version
 from projects import ROOT
@@ -18,8 +19,8 @@ from projects import ROOT
 TINY = {"datasets": {"iris": None}, "methods": ["sturdy", "cra"], "k": [3], "seeds": [0]}
 
 
-def run(*command, cwd=None):
-    path = os.pathsep.join([str(Path(command[0]).parent), os.environ["PATH"]])
+def run(*command, cwd=None, programs=None):
+    path = os.pathsep.join([str(programs or Path(command[0]).parent), os.environ["PATH"]])
     done = subprocess.run(
         command, cwd=cwd, env=os.environ | {"PATH": path}, capture_output=True, text=True
     )
@@ -37,6 +38,13 @@ def try_init_and_study(programs, folder):
     run(programs / "sturdyrules", "study", table, "--target", "class", "--directory", folder)
     assert set(pd.read_csv(folder / "results/metrics.csv")["dataset"]) == {"my glass"}
     run(programs / "sturdyrules", "predict", "results/my glass/model.json", table, cwd=folder)
+
+
+def try_the_walkthrough(programs, folder):
+    folder.mkdir()
+    for language, code in samples(ROOT / "docs/walkthrough.md"):
+        interpreter = {"python": [programs / "python", "-c"], "sh": ["bash", "-ec"]}[language]
+        run(*interpreter, code, cwd=folder, programs=programs)
 
 
 def test_init_and_study(tmp_path):
@@ -57,6 +65,7 @@ def test_an_install_carries_the_workflow_and_the_data(tmp_path, python, source):
         (package,) = tmp_path.glob("*.whl")
     run(programs / "pip", "install", package)
     try_init_and_study(programs, tmp_path / "project")
+    try_the_walkthrough(programs, tmp_path / "walkthrough")
 
 
 @pytest.mark.install
