@@ -104,7 +104,7 @@ class Proposer:
             if len(term) == 1 and term[0].feature < self._n_columns:
                 guard: Term = (Split(term[0].feature, IF_MISSING),)
                 merits[guard] = merits.get(guard, 0) + merit
-        found: list[Term] = []
+        found = [term[:1] for term in score.terms if term[-1].operator == IF_MISSING]
         for guard in self._least_tried(merits, N_GUARDED):
             known = [term for term in score.terms if term[-1:] == guard]
             found += [(s, *guard) for s in histograms.best_singles(guard, known, N_STAND_INS)]

@@ -127,7 +127,8 @@ class SturdyRulesClassifier(ScorecardEstimator):
                 data, required = given_terms(given.terms, data, examples, settings)
             augmenter = MaskingAugmenter(data, settings.missing_rates, rng)
             scores = Search(augmenter, settings, required, map).run(propose=given is None)
-            return assemble(scores, required, data, examples, settings)
+            points_for = next(iter(given.terms[0].spreads)) if given and given.terms else None
+            return assemble(scores, required, data, examples, settings, points_for)
 
 
 def _group_numbers(groups: Any, n_rows: int) -> Ints | None:

@@ -27,17 +27,19 @@ from sturdyrules.learners.sturdy.terms import (
 
 # Each pair is a penalty for noiseless labels, and what pure noise adds to it.
 L2 = 0.3, 22.0
-CONDITION_PRICE = 0.04, 0.7
+CONDITION_PRICE = 0.2, 0.5
+CLASS_POWER = 1.0
+FEE = 1.0
 LENGTH_FACTOR = 1.3, 6.0  # a rule's further conditions each cost so many times the first
 REVERSAL_PRICE = 12.0  # for going against a column's direction
 CHOICE_PRICE = 0.5  # for each nat of freedom in choosing a threshold, a set or a slope's end
 KNOT_PRICE = 2.0  # likewise, while the best slope is sought
 SAMPLING_PRICE = 0.1  # against the noise of using a sample of a large table
-BEYOND_PAGE_PRICE = 7.0  # of a condition that no longer fits the first page
+BEYOND_PAGE_PRICE = 0.3, 6.0  # of a condition that no longer fits the first page
 SMALLEST_GAIN = 1e-4  # as a share of the base rate's log loss, for a condition to be worth reading
 IRRELEVANCE_PRICE = 2.0  # with the log of the number of columns; marginal evidence pays it off
 
-STAND_IN_LENGTH = 0.4  # in place of LENGTH_FACTOR
+STAND_IN_PRICE = 0.3
 SLOPE_L2, STAND_IN_L2 = 0.25, 0.5  # as shares of the usual
 HEAVY_TAIL = 1.5
 SHARED_L2 = 0.9
@@ -62,6 +64,14 @@ class Penalties:
     def knot(self) -> float:
         return KNOT_PRICE * self.noise
 
+    @property
+    def beyond_page(self) -> float:
+        return BEYOND_PAGE_PRICE[0] * self._per_class + BEYOND_PAGE_PRICE[1] * self.noise
+
+    @property
+    def _per_class(self) -> float:
+        return (2 / self.data.n_classes) ** CLASS_POWER
+
     def prices(self, terms: Ints, score: ClassScore, least: float, sampling_noise: float) -> Floats:
         """Price packed terms for each sign of their points, as shape (n_terms, 2): + and -.
 
@@ -69,16 +79,22 @@ class Penalties:
         """
         features, operators = terms[:, :, FEATURE], terms[:, :, OPERATOR]
         used, noise = operators != UNUSED, self.noise
-        first = CONDITION_PRICE[0] + CONDITION_PRICE[1] * noise + SAMPLING_PRICE * sampling_noise
+        first = CONDITION_PRICE[0] * self._per_class + CONDITION_PRICE[1] * noise
+        first += SAMPLING_PRICE * sampling_noise
         stand_in = (operators == IF_MISSING).any(axis=1)
-        factor = np.where(stand_in, STAND_IN_LENGTH, LENGTH_FACTOR[0] + LENGTH_FACTOR[1] * noise)
+        factor = np.where(stand_in, 0, LENGTH_FACTOR[0] + LENGTH_FACTOR[1] * noise)
         prices = max(first, least) * (1 + factor * (used.sum(axis=1) - 1))
+        prices += STAND_IN_PRICE * stand_in
 
         n_bins = self.data.n_bins[features]
         knots = (terms[:, :, A] > 1) * 1 + (terms[:, :, B] < n_bins)
         thresholds = np.log(np.maximum(n_bins - 1, 1)) * (used & (operators < SLOPE))
         prices += CHOICE_PRICE * noise * np.where(operators == SLOPE, knots, thresholds).sum(axis=1)
-        prices += self.unexplained_masked * (self._irrelevance[features] * used).sum(axis=1)
+        in_model = score.packed[:, :, FEATURE][score.packed[:, :, OPERATOR] != UNUSED]
+        fees = self._irrelevance / np.maximum(
+            np.bincount(in_model, minlength=len(self.monotonic)), 1
+        )
+        prices += FEE * self.unexplained_masked * (fees[features] * used).sum(axis=1)
 
         by_sign = np.column_stack([prices, prices])
         if self.data.n_classes == 2:  # one of many classes may well lie in the middle of a range

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from msgspec.structs import replace
@@ -21,12 +22,12 @@ from sturdyrules.learners.sturdy.terms import (
 )
 from sturdyrules.models.conditions import Blank, Body, Condition, Interval, OneOf, Special, none_of
 from sturdyrules.models.scorecard import ClassPoints, Rule, Slope
+from sturdyrules.models.scorecard.terms import MAX_STEPS, STEP_TOLERANCE
 from sturdyrules.tables.table import Column, Table
 
-POINTS_TO_DOUBLE_ODDS = 10
-POINTS_PER_LOG_ODDS = POINTS_TO_DOUBLE_ODDS / math.log(2)
-ROUND_STEPS = 1, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8  # times a power of ten
-SAMPLE_SIZE = 2000  # rows on which a rule's share is counted, and a slope's steps are chosen
+ROUND_STEPS = 1, 2, 5  # times a power of ten
+COARSE_STEP_COST = 0.3  # in squared points: one point a step is the easiest to add up
+SAMPLE_SIZE = 1000  # rows on which a rule's share is counted, and a slope's steps are chosen
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Rounder:
 
     data: BinnedData
     table: Table
+    points_per_log_odds: float
 
     def state(self, term: Term) -> Rule | Slope:
         """Put a term of the search into the data's own words, as yet without points."""
@@ -54,7 +56,7 @@ class Rounder:
         self, stated: Rule | Slope, term: Term, label: int, sides: Floats, *, given: bool = False
     ) -> Rule | Slope:
         """Give a class whole points for a term, from its log odds when true and when false."""
-        if_true, if_false = (sides * POINTS_PER_LOG_ODDS).tolist()
+        if_true, if_false = (sides * self.points_per_log_odds).tolist()
         if isinstance(stated, Rule):
             points = ClassPoints(label, round(if_true), round(if_false))
             return replace(stated, points=(points,), share=self._share(term))
@@ -62,13 +64,12 @@ class Rounder:
         known = self.data.features[position].codes > 0
         values = self.table.values[position, known][:: 1 + int(known.sum()) // SAMPLE_SIZE]
         rise = if_true - if_false
-        per_step = round(rise / stated.n_steps)
-        if given and (
-            not len(values) or abs(per_step * stated.n_steps - rise) <= max(abs(rise) / 4, 1)
-        ):
-            start = round(if_false + (rise - per_step * stated.n_steps) / 2)
-            return replace(stated, label=label, start=start, per_step=per_step)
-        return replace(_fit_steps(stated, values, if_false, rise), label=label)
+        if given:
+            per_step = round(rise / stated.n_steps)
+            slope = _centred(replace(stated, per_step=per_step), stated, values, if_false, rise)[1]
+        else:
+            slope = _fit_steps(stated, values, if_false, rise)
+        return replace(slope, label=label).measured(values)
 
     def _share(self, term: Term) -> float:
         """Return how often a rule is true, among the training rows that decide it."""
@@ -113,33 +114,40 @@ def _join_intervals(conditions: list[Condition]) -> Body:
     return tuple(body)
 
 
-def _fit_steps(slope: Slope, values: Floats, first: float, rise: float) -> Slope:
+def _fit_steps(line: Slope, values: Floats, first: float, rise: float) -> Slope:
     """Choose the staircase of round numbers that is closest, on some values, to a straight line.
 
-    The line runs from `first` points at the slope's low end to `first + rise` at its high end.
+    The line runs from `first` points at its low end to `first + rise` at its high end.
     """
     if abs(rise) < 0.5:
-        return replace(slope, start=round(first + rise / 2), per_step=0)
-    span = slope.high - slope.low
-    wanted = first + rise * np.clip((values - slope.low) / span, 0, 1)
-    resolution = _resolution(values)
+        return replace(line, start=round(first + rise / 2), per_step=0)
+    span, top = line.high - line.low, max(float(values.max()), line.high)
 
-    def staircases() -> Iterator[tuple[float, Slope]]:
-        for step in _round_steps(span / abs(rise), span, resolution):
-            grid = 10.0 ** math.floor(math.log10(step))
-            low = float(f"{round(slope.low / grid) * grid:.15g}")
-            n_steps = min(max(round((slope.high - low) / step), 1), 1000)
-            per_step = round(rise * step / span) or int(math.copysign(1, rise))
-            climbed = per_step * np.clip(np.floor((values - low) / step + 1e-9), 0, n_steps)
-            # The ends stay on their own sides of zero, as the search's sign constraints left them.
-            start = sorted([0, round(float(np.mean(wanted - climbed))), -per_step * n_steps])[1]
-            error = float(np.mean((start + climbed - wanted) ** 2)) + 0.1 * (abs(per_step) > 1)
-            yield (
-                error,
-                replace(slope, low=low, step=step, n_steps=n_steps, start=start, per_step=per_step),
-            )
+    def staircases() -> Iterator[Slope]:
+        for step in _round_steps(span / abs(rise), span, _resolution(values)):
+            slope = rise * step / span
+            lows = {math.floor(line.low / step + 1e-9), math.ceil(line.low / step - 1e-9)}
+            for low, per_step in product(lows, {math.floor(slope), math.ceil(slope)} - {0}):
+                most = min(math.floor(top / step + 1e-9) - low, MAX_STEPS)
+                n_steps = max(min(round(rise / per_step), most), 1)
+                rounded = float(f"{low * step:.15g}")
+                yield replace(line, low=rounded, step=step, n_steps=n_steps, per_step=per_step)
 
-    return min(staircases(), key=lambda pair: pair[0])[1]
+    fits = (_centred(stairs, line, values, first, rise) for stairs in staircases())
+    return min(fits, key=lambda fit: fit[0] + COARSE_STEP_COST * (abs(fit[1].per_step) > 1))[1]
+
+
+def _centred(
+    stairs: Slope, line: Slope, values: Floats, first: float, rise: float
+) -> tuple[float, Slope]:
+    """Set a staircase's start to suit a line. Returns the mean squared error in points, and it."""
+    values = values if len(values) else np.array([line.low, line.high])
+    wanted = first + rise * np.clip((values - line.low) / (line.high - line.low), 0, 1)
+    steps = np.floor((values - stairs.low) / stairs.step + STEP_TOLERANCE)
+    errors = wanted - stairs.per_step * np.clip(steps, 0, stairs.n_steps)
+    # The ends stay on their own sides of zero, as the search's sign constraints left them.
+    start = sorted([0, round(float(errors.mean())), -stairs.per_step * stairs.n_steps])[1]
+    return float(np.mean((errors - start) ** 2)), replace(stairs, start=start)
 
 
 def _resolution(values: Floats) -> float:
@@ -149,10 +157,10 @@ def _resolution(values: Floats) -> float:
 
 def _round_steps(ideal: float, span: float, resolution: float) -> list[float]:
     """List the round steps from a little under the `ideal`, which is worth one point, to a few."""
-    smallest = max(0.7 * ideal, resolution)
+    smallest = max(0.6 * ideal, resolution)
     exponent = math.floor(math.log10(smallest))
     steps = [float(f"{digits}e{e}") for e in (exponent, exponent + 1) for digits in ROUND_STEPS]
     steps = [
         s for s in steps if s >= smallest and not (resolution and round(s / resolution, 6) % 1)
     ]
-    return [step for step in steps if step <= min(5 * smallest, span)] or steps[:1]
+    return [step for step in steps if step <= min(8 * smallest, span)] or steps[:1]

@@ -9,8 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from sturdyrules.arrays import Floats, Ints
+from sturdyrules.arrays import Flags, Floats, Ints
 from sturdyrules.learners.sturdy import penalties as prices
+from sturdyrules.learners.sturdy.budget import Budget
 from sturdyrules.learners.sturdy.candidates import Histograms, Proposer
 from sturdyrules.learners.sturdy.loss import Residuals, SoftmaxLoss
 from sturdyrules.learners.sturdy.masking import MaskingAugmenter
@@ -28,6 +29,8 @@ TOLERANCE = 0.003  # rounds go on while they take this share off the loss
 N_ADDED, GROWTH = 12, 0.3  # the most terms that a step adds, and more for each that is there
 PAGE = 25  # conditions; "auto" goes further only for large gains
 OPTIMISM = 2.0  # how much the training error understates the true one, for each condition a row
+N_BORROWED = 16  # other classes' rules that are offered to a class when the budget is spent
+OVERSHOOT = 1.0
 FREE = 1e-9  # the price of a required term
 
 
@@ -51,7 +54,9 @@ class Search:
         self.base_loss = -float(totals @ np.log(totals / totals.sum()))
         intercepts = np.log(totals / (totals[0] if data.n_classes == 2 else totals.max()))
         self.scores = [ClassScore(intercept) for intercept in intercepts.tolist()]
-        self.sizes = np.zeros(data.n_classes, np.int64)  # in conditions
+        reserved = sum(map(len, {term for terms in required.values() for term in terms}))
+        self.budget = Budget(max(settings.max_conditions - reserved, 0))
+        self.page = PAGE - reserved if settings.auto_size else np.inf
 
         monotonic = np.zeros(len(data.features), np.int64)
         for j, feature in enumerate(data.features):
@@ -75,9 +80,7 @@ class Search:
 
         # Terms that only suited the masks of the last batch lose their merit on a fresh one.
         loss, n_rounds = self._draw(int(n_copies * FINAL_BATCH)), 0
-        while n_rounds < FINAL_ROUNDS or (
-            propose and self.sizes.sum() > self.settings.max_conditions
-        ):
+        while n_rounds < FINAL_ROUNDS or self.budget.size > self.budget.limit:
             for label in self.labels:
                 self._step(loss, label, None)
             n_rounds += 1
@@ -93,7 +96,7 @@ class Search:
 
     def _estimate_noise(self, loss: SoftmaxLoss) -> None:
         whole, masked = loss.unexplained()
-        whole *= 1 + OPTIMISM * self.sizes.sum() / len(self.labels) / self.n_effective
+        whole *= 1 + OPTIMISM * self.budget.size / len(self.labels) / self.n_effective
         self.penalties = replace(
             self.penalties, unexplained=min(whole, 1), unexplained_masked=masked
         )
@@ -101,39 +104,40 @@ class Search:
     def _step(self, loss: SoftmaxLoss, label: int, proposer: Proposer | None) -> float:
         """Update one class's terms and coefficients, and return the net gain from new terms."""
         old, required = self.scores[label], self.required.get(label, ())
-        residuals = loss.residuals(label, self.augmenter.rng.random())
+        budget, rng = self.budget, self.augmenter.rng
+        spent = budget.size + self.settings.max_rule_length > budget.limit
+        budget.withdraw(label, [term for term in old.terms if term not in required])
+        residuals = loss.residuals(label, rng.random())
         candidates: list[Term] = []
         if proposer:
             histograms = Histograms(self.data, loss.codes_by_copy, residuals, self.penalties)
             candidates = proposer.propose(histograms, old)
+        if spent and (others := list(budget.rules)):
+            candidates += [others[i] for i in rng.permutation(len(others))[:N_BORROWED]]
         terms = list(dict.fromkeys([*old.terms, *required, *candidates]))
-        is_required = np.array([term in required for term in terms], bool)
-        sizes = np.array([len(term) for term in terms], np.int64)
+        optional = np.array([term not in required for term in terms], bool)
 
-        stepwise = self._approximate(residuals, old, pack(terms), is_required)
-        for _ in range(len(required) + (int(N_ADDED + GROWTH * len(old.terms)) if proposer else 0)):
-            if not stepwise.add_best():
+        stepwise = self._approximate(residuals, old, pack(terms), optional)
+        for _ in range(len(required) + int(N_ADDED + GROWTH * len(old.terms))):
+            if not stepwise.add_best(OVERSHOOT):
                 break
-        merits = self._prune(stepwise, label, sizes * ~is_required, sizes[is_required].sum())
+        gains, bar = self._prune(stepwise, terms, optional)
 
         kept, coefficients = np.flatnonzero(stepwise.signs), stepwise.coefficients
         new = self.scores[label] = ClassScore(
             float(coefficients[-1]),
             [terms[i] for i in kept],
             coefficients[:-1].reshape(-1, 2)[kept],
-            np.where(is_required, 1, merits)[kept],
+            np.where(optional, 1 + gains / stepwise.prices, 1)[kept],
         )
-        self.sizes[label] = sizes[is_required | (stepwise.signs != 0)].sum()
         loss.set_scores(label, new.scores(loss.batch.codes, self.data.centres))
-
-        # With the budget spent, a new term gains only what it has over the one that it displaced.
-        full = self.sizes.sum() + self.settings.max_rule_length > self.settings.max_conditions
-        added = kept[(kept >= len(old.terms)) & ~is_required[kept]]
-        bar = merits.min(initial=np.inf) if full else 1
-        return float((merits[added] - bar) @ stepwise.prices[added])
+        kept = kept[optional[kept]]
+        budget.add(label, [terms[i] for i in kept], gains[kept])
+        # With the budget spent, a new term gains only what it has over the ones that it displaced.
+        return sum(max(gains[i] - bar * len(terms[i]), 0) for i in kept[kept >= len(old.terms)])
 
     def _approximate(
-        self, residuals: Residuals, old: ClassScore, terms: Ints, is_required: np.ndarray
+        self, residuals: Residuals, old: ClassScore, terms: Ints, optional: Flags
     ) -> Stepwise:
         """Expand the penalized loss about the old coefficients, whose terms come first."""
         start, signs = np.zeros(2 * len(terms) + 1), np.zeros(len(terms), np.int64)
@@ -150,34 +154,40 @@ class Search:
         gradients, hessians = residuals.gradients, residuals.hessians
         sampling_noise = float(gradients @ gradients) / (float(hessians.sum()) + 1e-12)
         asked = self.penalties.prices(terms, old, least, sampling_noise)
-        asked[is_required[:, None] & np.isfinite(asked)] = FREE
+        asked[~optional[:, None] & np.isfinite(asked)] = FREE
         return Stepwise(tableau, signs, asked)
 
-    def _prune(self, stepwise: Stepwise, label: int, sizes: Ints, reserved: int) -> Floats:
-        """Remove the terms that do not earn their price or their place, and return the merits."""
-        room = self.settings.max_conditions - (self.sizes.sum() - self.sizes[label]) - reserved
-        page = PAGE - reserved if self.settings.auto_size else np.inf
-        beyond_page = prices.BEYOND_PAGE_PRICE * self.penalties.noise
-        rivals = self._rival_merits(label) if sizes.sum() > room else np.empty(0)
-        while True:
-            increases = stepwise.loss_increases()
-            merits = np.divide(
-                increases, stepwise.prices, out=increases.copy(), where=stepwise.signs != 0
-            )
-            if not stepwise.signs.any():
-                return merits
-            weakest, size = int(merits.argmin()), sizes @ (stepwise.signs != 0)
-            # Over the budget, a term stays only if enough of the other classes' are weaker still.
-            excess = size - room
-            bar = 1 if excess <= 0 else rivals[excess - 1] if excess <= len(rivals) else np.inf
-            too_long = size > page and increases[weakest] < beyond_page * sizes[weakest]
-            if merits[weakest] >= 1 and not (
-                sizes[weakest] and (merits[weakest] < bar or too_long)
-            ):
-                return merits
-            stepwise.remove(weakest)
+    def _prune(
+        self, stepwise: Stepwise, terms: Sequence[Term], optional: Flags
+    ) -> tuple[Floats, float]:
+        """Remove the terms that do not earn their price or their place.
 
-    def _rival_merits(self, label: int) -> Floats:
-        """Return the merit of each condition that the other classes hold, from the least up."""
-        others = (score for k, score in enumerate(self.scores) if k != label)
-        return np.sort(np.concatenate([np.repeat(s.merits, s.sizes) for s in others]))
+        Returns each term's net gain, and the most for a condition that was lost for want of room.
+        """
+        budget, displaced = self.budget, 0.0
+        sizes = np.array([len(term) for term in terms], np.int64)
+        unshared = optional & np.array([term not in budget.rules for term in terms], bool)
+        elsewhere, rivals = budget.gains(terms), None
+        while True:
+            held = stepwise.signs != 0
+            gains = np.where(
+                held, stepwise.loss_increases() - np.where(held, stepwise.prices, 0), 0
+            )
+            if (gains < 0).any():
+                stepwise.remove(int(np.argmin(gains / stepwise.prices)))
+                continue
+            if not (held := held & optional).any():
+                return gains, displaced
+            worths = np.where(held, (gains + elsewhere) / sizes, np.inf)
+            weakest, bar = int(worths.argmin()), 0.0
+            if sizes @ held > self.page:
+                bar = self.penalties.beyond_page
+            if (excess := budget.size + sizes @ (held & unshared) - budget.limit) > 0:
+                # The term stays only if enough of the other classes' conditions are weaker still.
+                if rivals is None:
+                    rivals = budget.weakest_conditions([terms[i] for i in np.flatnonzero(held)])
+                bar = max(bar, rivals[excess - 1] if excess <= len(rivals) else np.inf)
+            if worths[weakest] >= bar:
+                return gains, max(displaced, bar)
+            displaced = max(displaced, float(worths[weakest]))
+            stepwise.remove(weakest)

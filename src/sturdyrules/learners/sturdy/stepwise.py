@@ -40,12 +40,12 @@ class Stepwise:
     def prices(self) -> Floats:
         return np.where(self.signs < 0, self._prices[:, 1], self._prices[:, 0])
 
-    def add_best(self) -> bool:
-        """Add the term of greatest merit, if any gains more than its price."""
+    def add_best(self, least: float) -> bool:
+        """Add the term of greatest merit, if that is more than the `least`."""
         merits = np.zeros(self._prices.shape)
         fill_gains(self._tableau, self.signs, merits)
         merits /= self._prices
-        if not merits.size or merits.flat[best := merits.argmax()] <= 1:
+        if not merits.size or merits.flat[best := merits.argmax()] <= least:
             return False
         self.signs[best // 2] = -1 if best % 2 else 1
         solve(self._tableau, self._swept, self.signs)
