@@ -122,12 +122,43 @@ def test_decimal_commas_that_the_training_file_showed_settle_a_later_file(read, 
     assert pd.read_csv(out)["prediction"].tolist() == [False, True]
 
 
-def test_a_column_of_0_and_1_that_arrives_as_1_and_2_is_pointed_out():
-    model = fit(pd.DataFrame({"x": np.repeat([0, 1], 20)}))
-    assert predicted(model, [0, 1, None])[:2] == [False, True]
-    for cells in ([1, 2, 1], [2]):
-        with pytest.warns(UserWarning, match="x held only 0 and 1 in training"):
+@pytest.mark.parametrize(
+    ("trained", "usual", "far"),
+    [(np.repeat([0, 1], 20), [0, 1], [1, 2, 1]), (WEIGHTS, [0, 200], [41_000, 50])],
+    ids=["coded as 1 and 2", "in grams"],
+)
+def test_numbers_far_from_those_in_training_are_pointed_out(trained, usual, far):
+    model = fit(pd.DataFrame({"x": trained}))
+    assert predicted(model, usual) == [False, True]
+    model.predict(pd.DataFrame({"x": usual * 10 + far}))  # an outlier draws no warning
+    for cells in (far, [max(far)]):
+        with pytest.warns(UserWarning, match=f"x has numbers such as {max(far)}, but in training"):
             model.predict(pd.DataFrame({"x": cells}))
+
+
+@pytest.mark.parametrize("codes", [["04", "4"], ["250.10", "250.1"]])
+@pytest.mark.parametrize("n_rows", [1, 2])
+def test_categories_that_a_reader_merged_into_one_number_are_pointed_out(read, codes, n_rows):
+    model, cells = fit(pd.DataFrame({"x": np.repeat(codes, 20)})), codes[:1] * n_rows
+    with pytest.warns(UserWarning, match="cannot tell its categories"):
+        model.predict(read(cells))
+    assert not any(predicted(model, read(cells, types={"x": "category"})))
+
+
+def test_a_category_that_a_reader_took_for_a_blank_is_pointed_out(read):
+    cells = np.repeat(["yes", "", "?", "?"], 10)
+    model = fit(read(cells, unknown=[]))
+    model.predict(read(cells, unknown=[]))
+    with pytest.warns(UserWarning, match=r'category "\?"'):
+        model.predict(read(cells))
+
+
+def test_the_masked_cells_of_an_array_are_missing():
+    model = ProDTUClassifier().fit(WEIGHTS[:, None], WEIGHTS >= 70)
+    masked = np.ma.array([[41], [98]], mask=[[True], [False]])
+    np.testing.assert_array_equal(
+        model.predict_proba(masked), model.predict_proba([[np.nan], [98]])
+    )
 
 
 def test_another_unit_is_refused(read):
@@ -214,9 +245,7 @@ def test_a_model_file_holds_no_value_of_an_unused_column(tmp_path):
     X = pd.DataFrame({"x": WEIGHTS, "name": "Secret", "pay": 31337})
     X.to_csv(tmp_path / "table.csv", index=False)
     X = read_table(tmp_path / "table.csv", unknown={"pay": [31338]})
-    settings = {"cuts": {"x": [70], "pay": [31339]}, "special_values": {"pay": [31330]}}
-    known = SturdyRulesClassifier().get_params()
-    model = SturdyRulesClassifier(**{k: v for k, v in settings.items() if k in known})
+    model = SturdyRulesClassifier(cuts={"x": [70], "pay": [31339]})
     model.fit(X, WEIGHTS >= 70).save(tmp_path / "model.json")
     text = (tmp_path / "model.json").read_text()
     assert "Secret" not in text and "3133" not in text

@@ -212,6 +212,8 @@ def as_frame(X: Any) -> pd.DataFrame:
         return X
     if hasattr(X, "to_pandas"):  # Polars and Arrow tables have names and types worth keeping
         return X.to_pandas()
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
     if isinstance(X, list | tuple):
         X = np.array(X, dtype=object)  # else one string would turn every number into text
     return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False), copy=False)

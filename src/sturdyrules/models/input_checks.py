@@ -7,13 +7,40 @@ import numpy as np
 from sturdyrules.errors import InputError
 from sturdyrules.models.training_summary import ColumnSummary
 from sturdyrules.tables.schema import Schema
-from sturdyrules.tables.spellings import DEFAULT_MISSING
+from sturdyrules.tables.spellings import MISSING_WORDS
 from sturdyrules.tables.table import Table
 from sturdyrules.tables.tally import InputTally
 
 MAX_NAMED = 10
 MANY_ROWS = 20  # enough that their median is no outlier
-_OFTEN_MISSING = frozenset({"None", "null", *DEFAULT_MISSING})
+SAMPLED_ROWS = 500
+_OFTEN_MISSING = MISSING_WORDS | {"None", "null"}
+
+
+class Bounds:
+    """The limits beyond which a number is far from all that its column held in training.
+
+    They lie three times the training range outside it, or for a column of 0 and 1, at those.
+    """
+
+    def __init__(self, schema: Schema, summaries: Mapping[str, ColumnSummary]) -> None:
+        spans = {name: s.span for name, s in summaries.items() if s.span and s.span[0] < s.span[1]}
+        self.spans = list(spans.items())
+        self.positions = np.array([schema.position_of[name] for name in spans], np.intp)
+        binary = np.array([schema.columns[j].binary for j in self.positions], bool)
+        low, high = np.reshape(list(spans.values()), (-1, 2)).T
+        with np.errstate(over="ignore"):
+            margin = np.where(binary, 0, 3 * (high - low))
+            self.low, self.high = (low - margin)[:, None], (high + margin)[:, None]
+
+    def check(self, table: Table, tally: InputTally) -> None:
+        """Note the columns in which over a tenth of the rows are far. A few could be outliers."""
+        values = table.values[self.positions, :: len(table) // SAMPLED_ROWS + 1]
+        far = (values < self.low) | (values > self.high)
+        if far.any():
+            for j in np.flatnonzero(far.mean(axis=1) > 0.1):
+                name, span = self.spans[j]
+                tally.far.setdefault(name, (float(values[j, far[j].argmax()]), *span))
 
 
 def check_scales(table: Table, summaries: Mapping[str, ColumnSummary], tally: InputTally) -> None:
@@ -62,17 +89,22 @@ def input_warnings(
             f"{name}: categories not seen in training, such as {tally.examples[name][:60]!r}, "
             f"count as missing in {n_cells:,} of {tally.n_rows:,} rows."
         )
-    for name, n_cells in tally.not_binary.items():
-        if n_cells > tally.n_rows / 10:  # a few could be a count's rare values
-            found.append(
-                f"{name} held only 0 and 1 in training, but has other numbers in {n_cells:,} of "
-                f"{tally.n_rows:,} rows. Check that it is coded in the same way."
-            )
+    for name, (first, second, *_) in tally.shared.items():
+        found.append(
+            f'{name} holds numbers, which cannot tell its categories "{first}" and "{second}" '
+            f'apart. Read it as text, as with types={{"{name}": "category"}} in read_table.'
+        )
+    for name, (value, low, high) in tally.far.items():
+        found.append(
+            f"{name} has numbers such as {value:g}, but in training it ran from {low:g} to "
+            f"{high:g}. Check its unit, its coding and its missing-value codes."
+        )
     for name in (name for name, n_blank in tally.blank.items() if n_blank and name in summaries):
         known = schema.columns[schema.position_of[name]].code_of
-        if not summaries[name].missing and (words := _OFTEN_MISSING.intersection(known)):
+        suspects = MISSING_WORDS if summaries[name].missing else _OFTEN_MISSING
+        if name not in tally.with_words and (words := suspects.intersection(known)):
             found.append(
-                f'{name} has blanks, unlike in training. It has the category "{min(words)}", '
-                "which some readers, such as pandas.read_csv, turn into a blank."
+                f'{name} has blanks. In training it had the category "{min(words)}", which some '
+                "readers, such as pandas.read_csv, turn into a blank."
             )
     return found

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sturdyrules.arrays import Flags, Floats, Ints
 from sturdyrules.models.conditions import Body, quote
 from sturdyrules.models.costs import REJECTED, Costs
-from sturdyrules.models.input_checks import check_scales, input_warnings
+from sturdyrules.models.input_checks import Bounds, check_scales, input_warnings
 from sturdyrules.models.matching import Matcher, blocks
 from sturdyrules.models.training_summary import ColumnOutline, ColumnSummary
 from sturdyrules.tables import encoding, uncertain
@@ -117,7 +117,12 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         encode = uncertain.encode if self.takes_distributions else encoding.encode
         table = encode(frame, self.schema, sources, tally)
         check_scales(table, self.training_summary, tally)
+        self._bounds.check(table, tally)
         return table
+
+    @cached_property
+    def _bounds(self) -> Bounds:
+        return Bounds(self.schema, self.training_summary)
 
     def input_warnings(self, tally: InputTally) -> list[str]:
         """Say what a user should know about the rows that were encoded. Subclasses add to it."""

@@ -18,7 +18,7 @@ from sturdyrules.tables.float32 import is_float32, rounded_float32, shortest_dec
 from sturdyrules.tables.names import as_text
 from sturdyrules.tables.numbers import parse_numbers, unit_key
 from sturdyrules.tables.schema import Column, ReadSpec, Schema
-from sturdyrules.tables.spellings import BLANK, UNSEEN, Spellings, value_of
+from sturdyrules.tables.spellings import BLANK, MISSING_WORDS, UNSEEN, Spellings, value_of
 from sturdyrules.tables.table import Table
 from sturdyrules.tables.tally import InputTally
 from sturdyrules.tables.thousands import with_decimal_comma
@@ -46,7 +46,6 @@ def encode(
     if table is None:
         table = _encode_columns(frame, schema, sources, tally)
     _check_units(schema, sources, tally)
-    _count_not_binary(table, tally)
     return table
 
 
@@ -88,7 +87,8 @@ def _encode_row(
             if not isinstance(cell, _REALS) or abs(float(cell)) > 1e38:
                 return None
         elif isinstance(cell, str | int) and column.name not in tally.units:
-            if (code := schema.spellings(column.name).code(str(cell))) == UNSEEN:
+            spellings = schema.spellings(column.name)
+            if (code := spellings.code(str(cell))) == UNSEEN or spellings.shared:
                 return None
             cell = math.nan if code == BLANK else code
         elif not (isinstance(cell, float) and math.isnan(cell)):
@@ -141,11 +141,22 @@ def _categories(cells: "pd.Series[Any]", column: Column, schema: Schema, tally: 
         if unit_key(named.unit) == unit_key(unit):
             numbers = Spellings([as_text(number) for number in named.values.tolist()])
             known[:-1] = [numbers.code(text) for text in texts]
+    if cells.dtype.kind in "fi":
+        _note_shared(texts, column.name, schema, tally)
+    if not MISSING_WORDS.isdisjoint(texts):
+        tally.with_words.add(column.name)
     codes = known[places]
     if (known == UNSEEN).any() and (unseen := codes == UNSEEN).any():
         tally.unseen[column.name] += int(np.count_nonzero(unseen))
         tally.examples.setdefault(column.name, texts[places[unseen.argmax()]])
     return codes
+
+
+def _note_shared(texts: list[str], name: str, schema: Schema, tally: InputTally) -> None:
+    """Note a number that two categories share, as 250.1 and 250.10 do: its spelling is lost."""
+    if shared := schema.spellings(name).shared:
+        for value in filter(shared.__contains__, map(value_of, texts)):
+            tally.shared.setdefault(name, shared[value])
 
 
 def _numbers(cells: "pd.Series[Any]", column: Column, schema: Schema, tally: InputTally) -> Floats:
@@ -200,11 +211,3 @@ def _check_units(schema: Schema, sources: Sources, tally: InputTally) -> None:
                 f'column "{name}" is in {found}, but the model was trained on {unit}. Convert it '
                 "in the file; or in a DataFrame, and then clear the frame's attrs."
             )
-
-
-def _count_not_binary(table: Table, tally: InputTally) -> None:
-    if positions := table.schema.binary_columns:
-        others = np.abs(table.values[positions] - 0.5) > 0.5
-        for position, n_cells in zip(positions, others.sum(axis=1).tolist(), strict=True):
-            if n_cells:
-                tally.not_binary[table.schema.columns[position].name] += n_cells

@@ -125,10 +125,6 @@ class Schema(Record, frozen=True, dict=True):
         ]
 
     @cached_property
-    def binary_columns(self) -> list[int]:
-        return [position for position, column in enumerate(self.columns) if column.binary]
-
-    @cached_property
     def _spellings(self) -> dict[str, Spellings]:
         return {}
 

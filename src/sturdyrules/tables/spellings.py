@@ -16,6 +16,7 @@ DEFAULT_MISSING = (
     *("?", "NA", ".", "n/a", "N/A", "nan", "NaN", "<NA>", "#N/A", "NULL", "\\N"),
     *(f".{letter}" for letter in ascii_lowercase + ascii_lowercase.upper()),
 )
+MISSING_WORDS = frozenset(DEFAULT_MISSING)
 # A database may keep a column of any of these pairs as booleans, or as 0 and 1.
 TRUTHS = (("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"))
 # A float holds 15 digits exactly. The comma in 1,000 is left alone, since it may be for thousands.
@@ -49,9 +50,12 @@ class Spellings:
         ).keys()
         self.missing_numbers = code_numbers(self.given_codes)
         pair = next((pair for pair in TRUTHS if set(folded) == set(pair)), None)
-        self.by_number = _unambiguous(
-            [float(pair.index(name)) if pair else value_of(name) for name in folded]
-        )
+        values = [float(pair.index(name)) if pair else value_of(name) for name in folded]
+        self.by_number = _unambiguous(values)
+        self.shared: dict[float | None, list[str]] = {}  # the categories of each ambiguous number
+        for name, value in zip(categories, values, strict=True):
+            if value is not None and value not in self.by_number:
+                self.shared.setdefault(value, []).append(name)
 
     def code(self, text: str) -> int:
         """Return the position of the category that a cell names, or BLANK, or UNSEEN."""
