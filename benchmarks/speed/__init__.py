@@ -1,1 +1,1 @@
-"""Speed and memory, beside the peers that are installed. Run `python -m benchmarks.speed`."""
+"""Speed and memory, beside Weka, LightGBM and pandas. Run `python -m benchmarks.speed`."""

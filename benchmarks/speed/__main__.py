@@ -1,40 +1,56 @@
-"""Time every learner, peer and interface, one thread each."""
+"""Measure the tables of docs/speed.md, and print them as Markdown."""
 
 import argparse
 import os
-from itertools import product
+from functools import partial
 from pathlib import Path
 
-import pandas as pd
-
-from benchmarks.speed.subjects import SUBJECTS
-from benchmarks.speed.tables import SHAPES
-from benchmarks.speed.timing import run
+PAGE = Path(__file__).parents[2] / "docs" / "speed.md"
+QUICK = ["fit", "large", "one-row", "wide-row", "reading", "commands"]
+SLOW = ["million", "study"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("--subjects", nargs="+", default=SUBJECTS, choices=SUBJECTS)
-    parser.add_argument("--tables", nargs="+", default=["mushroom", "vehicle", *SHAPES])
-    parser.add_argument("--rows", nargs="+", type=int, default=[1000, 100_000, 1_000_000])
-    parser.add_argument("--patience", type=float, default=120, help="seconds allowed for a step")
-    parser.add_argument("--out", type=Path, default=Path("results/benchmark.csv"))
+    parser.add_argument(
+        "--parts",
+        nargs="+",
+        choices=QUICK + SLOW,
+        default=QUICK,
+        metavar="PART",
+        help=f"by default {', '.join(QUICK)}; there are also {' and '.join(SLOW)}",
+    )
+    parser.add_argument(
+        "--tables",
+        nargs="+",
+        default=["vehicle", "thyroid", "mushroom", "categories", "numbers"],
+        metavar="TABLE",
+        help="for the part fit: bundled tables, or files whose last column is the class",
+    )
+    parser.add_argument("--update-page", action="store_true", help=f"put the tables in {PAGE.name}")
     options = parser.parse_args()
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    options.out.parent.mkdir(parents=True, exist_ok=True)
 
-    records = []
-    for table, subject in product(options.tables, options.subjects):
-        for n_rows in options.rows if table in SHAPES else [0]:
-            found = list(run(subject, table, n_rows, options.patience))
-            records += [{"table": table, "subject": subject, **figures} for figures in found]
-            pd.DataFrame(records).to_csv(options.out, index=False)
-            steps = (f["step"] + (f" {f['seconds']:.3g} s" if f["seconds"] else "") for f in found)
-            peak = max(figures.get("peak_mb", 0) for figures in found)
-            rows = found[0]["rows"]
-            print(f"{table:19}{rows:>10,}  {subject:13}{peak:6} MB  {'; '.join(steps)}", flush=True)
-            if found[-1]["seconds"] is None:
-                break  # more rows would not go better
+    # NumPy and Arrow read these as they load, so the imports come after.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    from benchmarks.page import fill, markdown
+    from benchmarks.speed import files, learners
+    from sturdyrules.files import write_text
+
+    parts = {
+        "fit": partial(learners.fit, options.tables),
+        "large": partial(learners.large, 100_000),
+        "million": partial(learners.large, 1_000_000),
+        "one-row": learners.one_row,
+        "wide-row": learners.wide_row,
+        "reading": files.reading,
+        "commands": files.commands,
+        "study": files.study,
+    }
+    for name in options.parts:
+        table = markdown(parts[name]())
+        print(f"<!-- table: {name} -->\n\n{table}\n", flush=True)
+        if options.update_page:
+            write_text(PAGE, fill(PAGE.read_text(encoding="utf-8"), {name: table}))
 
 
 if __name__ == "__main__":

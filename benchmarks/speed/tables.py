@@ -1,4 +1,4 @@
-"""The tables that the benchmark runs on."""
+"""The tables that the speed benchmark runs on."""
 
 import numpy as np
 import pandas as pd
@@ -6,26 +6,20 @@ import pandas as pd
 from sturdyrules import read_table
 from sturdyrules.study.home import bundled_tables
 
-SHAPES = {  # columns, and whether they are categories
-    "narrow-numeric": (10, False),
-    "narrow-categorical": (10, True),
-    "wide-numeric": (100, False),
-    "wide-categorical": (100, True),
-}
+Labelled = tuple[pd.DataFrame, pd.Series]
+GENERATED_ROWS = 10_000
 
 
-def make_table(name: str, n_rows: int) -> tuple[pd.DataFrame, "pd.Series[str]"]:
-    """Generate a shape, or read a bundled table or a file whose last column is the class."""
-    if name in SHAPES:
-        return generate(n_rows, *SHAPES[name])
+def labelled(name: str) -> Labelled:
+    """Generate "numbers" or "categories", or read a bundled table or a file. Its class is last."""
+    if name in ("numbers", "categories"):
+        return generate(GENERATED_ROWS, 20, categorical=name == "categories")
     X = read_table(bundled_tables().get(name, name))
     y = X.pop(X.columns[-1]).astype(str)
     return X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category")), y
 
 
-def generate(
-    n_rows: int, n_columns: int, categorical: bool
-) -> tuple[pd.DataFrame, "pd.Series[str]"]:
+def generate(n_rows: int, n_columns: int, categorical: bool = False) -> Labelled:
     """Columns are noisy views of five hidden factors, which set the class in 95% of rows."""
     rng = np.random.default_rng(0)
     factors = rng.normal(size=(5, n_rows))
@@ -38,3 +32,22 @@ def generate(
             values = pd.Categorical.from_codes(np.digitize(values, [-1, 0, 1]), list("abcd"))
         columns[f"x{i}"] = values
     return pd.DataFrame(columns, copy=False), pd.Series(np.array(list("PQR"))[labels], name="class")
+
+
+def mixed(n_rows: int) -> pd.DataFrame:
+    """Make five columns each of decimals, whole numbers and words, with 5% of the cells empty."""
+    rng = np.random.default_rng(0)
+    words = np.array(["north", "south", "east", "west", "not recorded here", "abroad"])
+    columns = {}
+    for i in range(5):
+        columns[f"decimal{i}"] = rng.normal(100, 15, n_rows).round(2)
+        columns[f"whole{i}"] = pd.array(rng.integers(0, 500, n_rows), "Int64")
+        columns[f"word{i}"] = rng.choice(words, n_rows)
+    return pd.DataFrame(columns).mask(rng.random((n_rows, len(columns))) < 0.05)
+
+
+def complete_categories(X: pd.DataFrame) -> pd.DataFrame:
+    """Bin numbers by standard deviation and make "missing" a value, as Weka's Prism needs."""
+    numbers = X.select_dtypes("number")
+    binned = X.assign(**((numbers - numbers.min()) // numbers.std()))
+    return binned.astype(object).fillna("missing").map("v{}".format).astype("category")

@@ -1,57 +1,65 @@
-"""Timing one subject on one table, in a process of its own so that its memory is its own."""
+"""Measuring processor time and memory, and writing the figures."""
 
 import multiprocessing
-import os
 import resource
-import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
-from benchmarks.speed.subjects import SUBJECTS
-from benchmarks.speed.tables import make_table
+Call = Callable[[], object]
+PATIENCE = 1.0  # a call is repeated until it has taken this many seconds in all,
+MAX_REPEATS = 200  # or has run this often
+N_TURNS = 5
 
 
-def best_time(step: Callable[[], object]) -> float:
-    times: list[float] = []
-    while len(times) < 5 and sum(times) < 1:
-        start = time.perf_counter()
-        step()
-        times.append(time.perf_counter() - start)
+def processor_time() -> float:
+    """Count this process and its finished children. Unlike the clock, this ignores other work."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def once(call: Call, clock: Callable[[], float] = processor_time) -> float:
+    start = clock()
+    call()
+    return clock() - start
+
+
+def best(call: Call, clock: Callable[[], float] = processor_time) -> float:
+    """Return the least time that a call takes."""
+    times = [once(call, clock)]
+    while sum(times) < PATIENCE and len(times) < MAX_REPEATS:
+        times.append(once(call, clock))
     return min(times)
 
 
-def measure(subject: str, table: str, n_rows: int, folder: Path, pipe: Any) -> None:
-    os.setsid()  # so that stopping it stops the commands that it runs
-    X, y = make_table(table, n_rows)
-    few = X.sample(min(len(X), 300), random_state=0)
-    for step in SUBJECTS[subject](few, y[few.index], folder).values():
-        step()  # compile kernels, and warm the JVM
-    for name, step in SUBJECTS[subject](X, y, folder).items():
-        seconds = best_time(step)
-        who = resource.RUSAGE_CHILDREN if subject in ("cli", "workflow") else resource.RUSAGE_SELF
-        peak = resource.getrusage(who).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        pipe.send({"rows": len(X), "step": name, "seconds": seconds, "peak_mb": round(peak)})
+def best_in_turns(calls: Mapping[str, Call], repeats: int = 1) -> dict[str, float]:
+    """Return each call's mean time in its best turn. A slow spell thus falls on them all."""
+
+    def turn(call: Call) -> float:
+        return once(lambda: [call() for _ in range(repeats)]) / repeats
+
+    turns = [{name: turn(call) for name, call in calls.items()} for _ in range(N_TURNS)]
+    return {name: min(times[name] for times in turns) for name in calls}
 
 
-def run(subject: str, table: str, n_rows: int, patience: float) -> Iterator[dict[str, Any]]:
-    """Yield each step's figures. A step that fails, or outlasts our patience, ends the subject."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe(duplex=False)
-    with TemporaryDirectory() as folder:
-        child = context.Process(target=measure, args=(subject, table, n_rows, Path(folder), theirs))
-        child.start()
-        theirs.close()
-        try:
-            while ours.poll(patience):
-                yield ours.recv()
-        except EOFError:
-            child.join()
-        finally:
-            if late := child.is_alive():
-                os.killpg(int(child.pid or 0), signal.SIGKILL)
-        if late or child.exitcode:
-            yield {"rows": n_rows, "step": "gave up" if late else "failed", "seconds": None}
+def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
+    """Call a function in a process whose peak memory owes nothing to this one's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def peak_memory(who: int = resource.RUSAGE_SELF) -> str:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return f"{resource.getrusage(who).ru_maxrss * unit / 1e6:,.0f} MB"
+
+
+def two_digits(number: float) -> str:
+    return f"{float(f'{number:.2g}'):,g}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1e-3:
+        return f"{two_digits(seconds * 1e6)} µs"
+    return f"{two_digits(seconds * 1e3)} ms" if seconds < 1 else f"{two_digits(seconds)} s"
