@@ -5,6 +5,7 @@ import sys
 from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
 from contextlib import suppress
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -19,7 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     arguments.reading = _reading(arguments)
     for stream in (sys.stdout, sys.stderr):  # a console may lack the data's alphabet
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        if isinstance(stream, TextIOWrapper):  # a notebook's is not
+            stream.reconfigure(errors="backslashreplace")
     try:
         code = resolve(f"cli.{arguments.run}")(arguments) or 0
         sys.stdout.flush()
