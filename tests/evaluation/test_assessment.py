@@ -73,6 +73,12 @@ def test_intervals_cover_the_truth_even_when_each_patient_comes_five_times():
     assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.045)
 
 
+def test_groups_that_happen_to_agree_do_not_narrow_an_interval():
+    losses = np.tile([0.1, 0.9], 60)
+    by_row, by_site = (Design(np.ones(120), np.arange(120) // n).mean(losses) for n in (1, 30))
+    assert by_site.low < by_row.low < 0.5 < by_row.high < by_site.high
+
+
 def test_what_the_rows_cannot_tell_is_nan():
     risks = np.linspace(0.1, 0.9, 20)
     one_class = assessed(np.zeros(20, int), risks)

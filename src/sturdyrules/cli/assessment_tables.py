@@ -66,7 +66,8 @@ def _recall(found: Assessment) -> TextTable:
         names = sorted(names, key=lambda name: found.recall[name].value)[:MAX_CLASSES_SHOWN]
     rows = [[name, _with_interval(found.recall[name], ".1%")] for name in names]
     remarks = []
-    if found.positive in found.recall and found.recall[str(found.positive)].value < 0.5:
+    could_find_more = found.scores["auc"].low > 0.5 and "mean_cost" not in found.scores
+    if could_find_more and found.positive and found.recall[found.positive].value < 0.5:
         remarks.append(
             f'Most rows of "{found.positive}" are missed. To find more, give a lower --threshold, '
             "or a --cost."

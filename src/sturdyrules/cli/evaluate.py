@@ -21,6 +21,7 @@ from sturdyrules.cli.decisions import (
 from sturdyrules.cli.labelled import read_sample, unused_columns, with_groups
 from sturdyrules.evaluation.assessment import Assessment, assess
 from sturdyrules.evaluation.predictions import predict_sample
+from sturdyrules.evaluation.samples import Sample
 from sturdyrules.evaluation.shift import Shift, are_training_rows, find_shifts
 from sturdyrules.io.c45 import names_file
 from sturdyrules.io.source import counted
@@ -49,10 +50,7 @@ def run(arguments: Namespace) -> None:
 
     for note in [*notes, *model.input_warnings(tally)]:
         print(f"note: {note}", file=sys.stderr)
-    heading = f"Measured on {counted(len(sample), 'row')} of {data.name}."
-    if sample.groups is not None:
-        alike = f'with the same "{sample.group_name}"' if sample.group_name else "that are copies"
-        heading += f" The intervals allow for rows {alike}."
+    heading = f"Measured on {counted(len(sample), 'row')} of {data.name}.{_describe_groups(sample)}"
     if are_training_rows(model, sample.examples):
         heading += " These seem to be its training rows, on which a model looks better than it is."
     changes = _describe_shifts(
@@ -68,6 +66,15 @@ def run(arguments: Namespace) -> None:
             scratch.write_bytes(msgspec.json.format(encoded) + b"\n")
     else:
         print(heading, "\n  ".join(changes), assessment_text(found), sep="\n\n")
+
+
+def _describe_groups(sample: Sample) -> str:
+    if sample.groups is None:
+        return ""
+    alike = f'with the same "{sample.group_name}"' if sample.group_name else "that are copies"
+    if not sample.groups.any():
+        return f" They are all rows {alike}, and one group gives no intervals."
+    return f" The intervals allow for rows {alike}."
 
 
 def _describe_shifts(shifts: list[Shift], comparable: bool) -> list[str]:

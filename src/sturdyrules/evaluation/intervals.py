@@ -70,5 +70,6 @@ class Design(NamedTuple):
         n_groups = int(np.count_nonzero(np.bincount(self.groups, self.weights)))
         if n_groups < 2:
             return math.nan, n_groups
-        squares = np.square(np.bincount(self.groups, influence)).sum()
+        # A few groups may agree by luck, so they never count for more than independent rows.
+        squares = max(np.square(np.bincount(self.groups, influence)).sum(), influence @ influence)
         return float(squares * n_groups / (n_groups - 1)), n_groups

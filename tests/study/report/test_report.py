@@ -97,7 +97,10 @@ def test_a_difference_agrees_with_the_two_figures_as_printed(study):
         ({"methods": ["sturdy", "tree"], **TWO}, "on 2 of the 2 data"),
         ({"methods": ["sturdy"], "missing": [0]}, "As nothing was masked"),
         ({"methods": ["cra", "majority"]}, "picked on the test rows, which flatters it"),
-        ({"methods": ["sturdy", "tree"], "datasets": {"a": COSTS}}, "is tree, with a cost of"),
+        (
+            {"methods": ["sturdy", "tree"], "datasets": {"a": COSTS}},
+            "is tree: a decision tree on imputed values. It has a cost of",
+        ),
         (
             {"methods": ["sturdy", "tree"], "datasets": {"a": COSTS, "b": {}}},
             "a mean rank of 1.5, which is the same",

@@ -19,7 +19,9 @@ NOTE = "A class's recall is the share of its test rows that got it."
 
 
 def is_needed(results: Results, dataset: str) -> bool:
-    return is_unbalanced(np.array(results.facts[dataset]["class_counts"]))
+    """Costs call for it too, since they can make a model give one class to nearly every row."""
+    has_costs = bool(results.config["datasets"][dataset]["costs"])
+    return has_costs or is_unbalanced(results.facts[dataset]["class_counts"])
 
 
 def by_class(

@@ -156,10 +156,16 @@ def _absent(comparison: Comparison) -> Iterator[str]:
     results, failed = comparison.results, defaultdict[str, list[str]](list)
     for failure in results.failures:
         failed[failure["method"]].append(failure["dataset"])
+    alike = defaultdict[str, list[str]](list)
     for method, datasets in failed.items():
-        where = wording.listing(dict.fromkeys(datasets))
+        alike[wording.listing(d for d in results.datasets if d in datasets)].append(method)
+    for where, methods in alike.items():
         yield sentence(
-            "{} {} on {}, and has no results there.", method, link("failed", "failures"), where
+            "{} {} on {}, and {} no results there.",
+            wording.listing(methods),
+            link("failed", "failures"),
+            where,
+            "have" if methods[1:] else "has",
         )
     unscored = comparison.boards[comparison.boards["score"].isna()]
     if names := [model_link(model) for model in unscored["model"].unique()]:
@@ -186,17 +192,20 @@ def _rival(comparison: Comparison, model: str) -> Iterator[str]:
     if model in scores:
         difference = measure.rounded(scores[rival]) - measure.rounded(scores[model])
         is_ahead = losses[rival] < losses[model]
-        role = "The best of all models" if is_ahead and difference else "The next best"
+        among = "all models" if board["score"].notna().all() else "the ranked models"
+        role = f"The best of {among}" if is_ahead and difference else "The next best"
         standing = f", which is {measure.amount(difference)} {'better' if is_ahead else 'worse'}"
         standing = standing if difference else ", which is the same"
     size = ""
     if rival in comparison.sized:
         median = "a median of " * (len(_datasets(comparison)) > 1)
-        size = f" It has {median}{wording.count(board['n_conditions'][rival], 'condition')}."
+        size = f" Its size is {median}{wording.count(board['n_conditions'][rival], 'condition')}."
     elif model in comparison.sized:
-        size = " It has no rules to read."
+        size = " There are no rules to read in it."
     score = measure.phrase(scores[rival])
-    yield sentence("{} is {}, with {}{}.{}", role, model_link(rival), score, standing, size)
+    meaning = describe(comparison, next(s for s in comparison.selectors if s.model == rival))
+    yield sentence("{} is {}: {}.", role, model_link(rival), meaning)
+    yield f"It has {score}{standing}.{size}"
     yield from _evidence(comparison, model, rival)
 
 

@@ -36,7 +36,9 @@ def _introduction(comparison: Comparison) -> str:
     if len(results.ranking_levels(comparison.mask)) > 1:
         text += " The score that ranks them is the mean over the levels that mask something."
     if with_costs := wording.listing(d for d in results.datasets if d in comparison.with_costs):
-        text += f" On {with_costs}, each model gives the answer of least expected cost."
+        text += (
+            f" On {with_costs}, a model with probabilities gives the answer of least expected cost."
+        )
     return text
 
 
@@ -157,7 +159,7 @@ def _recall(comparison: Comparison, dataset: str) -> list[Table]:
         return []
     recalls = _recalls(comparison, dataset)
     columns = [labels("Model", recalls.index, "model"), *recall.columns(recalls)]
-    caption = f"The classes of {dataset} are unbalanced, so accuracy can hide how a rare one fares"
+    caption = f"On {dataset}, accuracy can hide how one class fares"
     return [Table(caption, columns, recall.note(comparison.results, dataset))]
 
 
@@ -168,5 +170,5 @@ def _rarest_recalls(comparison: Comparison) -> list[Table]:
         if recall.is_needed(results, dataset):
             rarest = _recalls(comparison, dataset).iloc[:, 0].reindex(models)
             columns.append(numbers(f"{dataset}: {rarest.name}", rarest, hundredths))
-    caption = "Recall of the rarest class, %, on the data sets whose classes are unbalanced"
+    caption = "Recall of the rarest class, %, where accuracy can hide it"
     return [Table(caption, columns, recall.NOTE)] if columns[1:] else []
