@@ -90,6 +90,14 @@ def test_a_threshold_is_saved_with_the_model(run):
     assert ((model.predict(frame) == "yes") == (model.predict_proba(frame)[:, 1] > 0.07)).all()
 
 
+@pytest.mark.parametrize("names", [{}, {"yes": "bad", "no": "good"}])
+def test_monotone_speaks_of_the_positive_class_however_the_classes_sort(run, names):
+    run("fit data.csv -o model.json --monotone age=up --no-estimate", patients().replace(names))
+    model, ages = load("model.json"), patients(50).assign(age=range(30, 80), chol=240, smoker=None)
+    risks = model.predict_proba(ages)[:, list(model.classes_).index(names.get("yes", "yes"))]
+    assert (np.diff(risks) >= 0).all() and risks[-1] > 5 * risks[0]
+
+
 def test_evaluate_equals_scikit_learn_on_weighted_rows(run, model):
     frame = patients(400, seed=1).assign(w=np.arange(400) % 4 + 0.5, ward=np.arange(400) // 10)
     frame.loc[:9, "event"] = None

@@ -73,6 +73,15 @@ def test_intervals_cover_the_truth_even_when_each_patient_comes_five_times():
     assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.045)
 
 
+def test_calibration_of_a_rare_outcome_tells_its_higher_risks_apart():
+    risks = np.concatenate([np.full(3000, 1e-4), np.linspace(0.05, 0.95, 150)])
+    bins = assessed(
+        (np.random.default_rng(0).random(3150) < risks).astype(int), risks
+    ).calibration.bins
+    assert sum(b.n_rows for b in bins) == 3150
+    assert sum(b.predicted > 0.1 for b in bins) >= 3
+
+
 def test_groups_that_happen_to_agree_do_not_narrow_an_interval():
     losses = np.tile([0.1, 0.9], 60)
     by_row, by_site = (Design(np.ones(120), np.arange(120) // n).mean(losses) for n in (1, 30))

@@ -32,14 +32,14 @@ def assessment_text(found: Assessment) -> str:
 
 
 def show_score(name: str, value: float) -> str:
-    return _show(value, _format_of(name))
+    return _show(value, _format_of(name, value))
 
 
 def _scores(found: Assessment) -> TextTable:
     rows = [["", "this model", "base rate"]]
     for name, estimate in found.scores.items():
-        base = show_score(name, found.base_rate[name])
-        rows.append([METRICS[name].label, _with_interval(estimate, _format_of(name)), base])
+        own = _with_interval(estimate, _format_of(name, estimate.value))
+        rows.append([METRICS[name].label, own, show_score(name, found.base_rate[name])])
     remarks = ["The base rate gives every row the share of each class."]
     auc = found.scores["auc"]
     if math.isnan(auc.value):
@@ -120,11 +120,11 @@ def _with_interval(estimate: Estimate, layout: str) -> str:
     )
 
 
-def _format_of(metric: str) -> str:
-    return ".1%" if metric == "accuracy" else ".3f"
+def _format_of(metric: str, value: float) -> str:
+    if metric == "accuracy":
+        return ".1%"
+    return ".5f" if 0 < value < 0.01 else ".3f"  # the losses of a very rare outcome are tiny
 
 
 def _show(value: float, layout: str) -> str:
-    if layout == ".3f" and 0 < abs(value) < 0.01:  # the losses of a very rare outcome
-        layout = ".5f"
     return "-" if math.isnan(value) else format(value + 0.0, layout)

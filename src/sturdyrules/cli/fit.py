@@ -40,6 +40,8 @@ def run(arguments: Namespace) -> None:
     positive = positive_class(arguments, target, lambda: default_positive(target, counts, costs))
     if arguments.threshold is not None and positive is not None:
         learner.set_params(costs=threshold_costs(arguments, target, positive))
+    if arguments.monotone and positive == 0:  # as in scikit-learn, the setting is for class 1
+        learner.set_params(monotonic_cst={name: -sign for name, sign in arguments.monotone})
 
     with announce_compiling():
         try:

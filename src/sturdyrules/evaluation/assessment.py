@@ -147,7 +147,10 @@ def _calibration(risks: Floats, events: Flags, design: Design) -> Calibration:
         return Bin(float(predicted), design.share(events, among=rows), int(rows.sum()))
 
     n_bins = 10 if min(events.sum(), (~events).sum()) >= EVENTS_FOR_DECILES else 5
-    place = np.searchsorted(np.quantile(risks, np.arange(1, n_bins) / n_bins), risks)
+    # Bins of equal size would spend all but one on the near-certain rows of a rare outcome.
+    doubt = np.sqrt(np.maximum(risks * (1 - risks), 1e-12))
+    edges = np.quantile(risks, np.arange(1, n_bins) / n_bins, weights=doubt, method="inverted_cdf")
+    place = np.searchsorted(edges, risks)
     bins = [summary(place == i) for i in np.flatnonzero(np.bincount(place, design.weights))]
     return Calibration(summary(np.ones(len(risks), bool)), _slope(risks, events, design), bins)
 
