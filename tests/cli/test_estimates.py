@@ -80,6 +80,7 @@ def test_fits_estimate_foretells_new_rows(run):
     later = json.loads(run("evaluate model.json data.csv --json", patients(5000, seed=1)))
     assert figure(printed, "AUC") == pytest.approx(later["auc"], abs=0.04)
     assert figure(printed, "cost") == pytest.approx(later["mean_cost"], abs=0.08)
+    assert re.search(rf"rows as given .* {figure(printed, 'yes')}%$", printed, re.M), "its recall"
     assert re.search(r"^  0\.167 ", printed, re.M), "the threshold that the costs imply"
 
 

@@ -104,6 +104,10 @@ def _masked(found: Assessment) -> TextTable:
     for count, scores in found.masked.items():
         level = f"{count} of {found.n_columns} values masked" if count else "rows as given"
         rows.append([level, *(show_score(name, value) for name, value in scores.items())])
+    if found.rare is not None:
+        recalls = (_show(recall, ".1%") for recall in found.masked_recall.values())
+        for row, cell in zip(rows, [f'recall of "{found.rare}"', *recalls], strict=True):
+            row.append(cell)
     return TextTable("As values go missing at random", rows)
 
 

@@ -107,7 +107,7 @@ def _fit(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="COLUMN=up|down",
-        help="the risk may only rise, or only fall, with this column (repeatable)",
+        help="the positive class's risk may only rise, or fall, with it (repeatable)",
     )
     add(
         "--rules",

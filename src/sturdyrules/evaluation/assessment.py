@@ -58,6 +58,8 @@ class Assessment:
     roc: list[tuple[float, float]]  # (1 - specificity, sensitivity)
     n_columns: int
     masked: dict[int, dict[str, float]]  # scores by the number of values masked in each row
+    rare: str | None  # the rarest class, if the classes are unbalanced
+    masked_recall: dict[int, float]  # of that class, in the same way as `masked`
 
 
 def assess(
@@ -78,7 +80,7 @@ def assess(
         found = [_scores(labels, *draw, design, costs) for draw in draws]
         return {name: fmean(scores[name].value for scores in found) for name in found[0]}
 
-    names = list(map(as_text, target.classes))
+    names, rare = list(map(as_text, target.classes)), np.where(shares > 0, shares, np.inf).argmin()
     if positive is None:
         risks, events = probabilities.max(axis=1), probabilities.argmax(axis=1) == labels
         thresholds, roc = [], []
@@ -99,6 +101,11 @@ def assess(
         roc=roc,
         n_columns=predictions.n_columns,
         masked={count: mean_scores(draws) for count, draws in predictions.by_level.items()},
+        rare=names[rare] if metrics.is_unbalanced(shares) else None,
+        masked_recall={
+            count: fmean(design.share(draw.choices == rare, labels == rare).value for draw in draws)
+            for count, draws in predictions.by_level.items()
+        },
     )
 
 

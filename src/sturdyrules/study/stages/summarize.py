@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from sturdyrules.errors import InputError
-from sturdyrules.evaluation.metrics import METRICS
+from sturdyrules.evaluation.metrics import METRICS, is_unbalanced
 from sturdyrules.io.spreadsheet import write_csv
 from sturdyrules.study.config import Config, parse_config
-from sturdyrules.study.recommendation import recommend
+from sturdyrules.study.recommendation import judged, recommend
 from sturdyrules.study.storage import read_json, read_lines, write_json
 from sturdyrules.tables.names import as_text
 
@@ -77,7 +77,7 @@ def run(
     counts = _confusion(cells, facts)
     write_csv(metrics, cells.drop(columns="confusion"))
     write_csv(confusion, counts)
-    write_csv(recall, _recall(counts))
+    write_csv(recall, recalls := _recall(counts))
     write_csv(column_loss, table("column", COLUMN_LOSS))
     write_csv(times, table("predict_seconds", TIMES).round(6))
     versions = {"python": platform.python_version()} | {name: version(name) for name in SOFTWARE}
@@ -90,7 +90,7 @@ def run(
             "failures": failures,
         },
     )
-    return _overview(cells, facts, failed)
+    return _overview(cells, recalls, facts, failed)
 
 
 def _conclusions(
@@ -165,7 +165,18 @@ def _recall(counts: pd.DataFrame) -> pd.DataFrame:
     return table.assign(recall=table["recall"] / table["rows"])
 
 
-def _overview(cells: pd.DataFrame, facts: dict[str, Any], failed: set[tuple[str, str]]) -> str:
+def _least_recall(recalls: pd.DataFrame, best: dict[str, Any]) -> str:
+    """Name the class that the recommended model serves worst, which its accuracy may hide."""
+    own = judged(recalls[recalls["method"] == best["method"]])
+    if grid := best["settings"]:
+        own = own[(own["k"] == grid["n_clusters"]) & (own["strategy"] == grid["strategy"])]
+    by_class = own.groupby("class")["recall"].mean()
+    return f'It finds {by_class.min():.1%} of the class "{by_class.idxmin()}".'
+
+
+def _overview(
+    cells: pd.DataFrame, recalls: pd.DataFrame, facts: dict[str, Any], failed: set[tuple[str, str]]
+) -> str:
     """Tabulate each data set's metric at the lowest and highest level of its first mask."""
     columns: dict[tuple[str, str, str], dict[str, str]] = {}
     advice = []
@@ -189,6 +200,8 @@ def _overview(cells: pd.DataFrame, facts: dict[str, Any], failed: set[tuple[str,
             advice.append(
                 f"{name}: the best readable model is {best['method']}{settings}.{verdict}"
             )
+            if metric == "accuracy" and is_unbalanced(about["class_counts"]):
+                advice.append(f"{name}: {_least_recall(recalls[recalls['dataset'] == name], best)}")
         if about.get("kept_together") or about["split"]["scheme"] not in ("holdout", "kfold"):
             advice.append(f"{name}: {about['split']['description']}")
     advice += [f"{name}: {method} failed, and is left out." for name, method in sorted(failed)]
