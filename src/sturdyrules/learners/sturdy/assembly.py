@@ -66,7 +66,7 @@ def assemble(
 
 
 def _slopes_fit(scores: Sequence[ClassScore], required: Required, scale: int) -> bool:
-    """Tell whether whole points for each step come close to the fit of every slope of the user's."""
+    """Tell whether whole points for each step come close to the fit of every given slope."""
     unit = math.log(2) / scale
     for label, score in enumerate(scores):
         for term, rise in zip(score.terms, score.coefficients.sum(axis=1), strict=True):

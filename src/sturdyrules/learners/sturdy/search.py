@@ -6,6 +6,7 @@ are added and removed stepwise. Of two classes, only the second has terms.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -185,7 +186,7 @@ class Search:
             if (excess := budget.size + sizes @ (held & unshared) - budget.limit) > 0:
                 # The term stays only if enough of the other classes' conditions are weaker still.
                 if rivals is None:
-                    rivals = budget.weakest_conditions([terms[i] for i in np.flatnonzero(held)])
+                    rivals = budget.weakest_conditions(list(compress(terms, held)))
                 bar = max(bar, rivals[excess - 1] if excess <= len(rivals) else np.inf)
             if worths[weakest] >= bar:
                 return gains, max(displaced, bar)
