@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from sturdyrules.errors import InputError
 from sturdyrules.files import atomic
+from sturdyrules.progress import watch_steps
 
 DELAY = 1.5  # seconds of work before progress is shown
 CLEAR_LINE = "\r\x1b[K"  # takes a progress line away; it is drawn again below
@@ -21,14 +22,18 @@ CLEAR_LINE = "\r\x1b[K"  # takes a progress line away; it is drawn again below
 
 @contextmanager
 def progress(label: str, counter: str = "") -> Iterator[Any]:
-    """Show a running clock on stderr, and `counter` in tqdm's format, if the work is long."""
+    """If the work is long, show on stderr `counter`, in tqdm's format, a fit's step and a clock."""
     pause = 0.5 if sys.stderr.isatty() else 10  # a log wants few lines
-    layout = f"{{desc}}{counter} [{{elapsed}}]"
+    layout = f"{{desc}}{counter}{{postfix}} [{{elapsed}}]"
     done = Event()
-    with tqdm(desc=label, bar_format=layout, delay=DELAY, miniters=0, mininterval=pause) as bar:
+    with (
+        watch_steps() as positions,
+        tqdm(desc=label, bar_format=layout, delay=DELAY, miniters=0, mininterval=pause) as bar,
+    ):
 
         def tick() -> None:
             while not done.wait(0.5):
+                bar.set_postfix_str(", ".join(positions), refresh=False)
                 bar.update(0)
 
         ticker = Thread(target=tick, daemon=True)
@@ -38,6 +43,7 @@ def progress(label: str, counter: str = "") -> Iterator[Any]:
         finally:
             done.set()
             ticker.join()
+            bar.set_postfix_str("", refresh=False)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from sturdyrules.learners.cpar.weighted_covering import Search
 from sturdyrules.models.costs import CostsByName
 from sturdyrules.models.matching import Matcher
 from sturdyrules.models.rule_vote import RuleVote, Vote, Voter, in_rank_order
+from sturdyrules.progress import steps
 from sturdyrules.tables.binning import Discretizer, learn_binning
 from sturdyrules.tables.table import Examples
 
@@ -49,7 +50,7 @@ class _WeightedCovering(RuleLearner):
         sample, counts = _subsample(examples, self.max_rows, rng)
         finder = RuleFinder(binning, binning.codes(sample), thresholds=self.discretizer is None)
         rules, n = [], len(sample)
-        for bag in range(n_bags):
+        for bag in steps("bag", range(n_bags)):
             draws = np.bincount(rng.integers(n, size=n), minlength=n) if n_bags > 1 else 1
             rules += finder.rules(sample.labels, counts * draws, search, bag)
         if len(sample) < len(examples):

@@ -18,6 +18,7 @@ from sturdyrules.learners.cpar.weighted_covering import (
 )
 from sturdyrules.models.conditions import Condition, Interval, OneOf
 from sturdyrules.models.rule_vote import Voter
+from sturdyrules.progress import steps
 from sturdyrules.tables.binning import Binning
 
 
@@ -55,10 +56,9 @@ class RuleFinder:
         histogram = np.zeros(self._cache.histograms.shape[-1], np.int64)
         total = add_rows(self._items.by_row, drawn, weights, histogram) / ONE_ROW
         rules: list[Voter] = []
-        for label, size in enumerate(np.bincount(labels, counts).tolist()):
-            if not size:
-                continue
-            ours = drawn_labels == label
+        sizes = np.bincount(labels, counts)
+        for label in steps("class", np.flatnonzero(sizes).tolist()):
+            ours, size = drawn_labels == label, float(sizes[label])
             min_gain = max(search.min_gain, search.min_gain_per_row * min(size, total - size))
             settings = search._replace(min_gain=min_gain)
             positives, negatives = drawn.compress(ours), drawn.compress(~ours)
@@ -85,8 +85,11 @@ def _without_repeats(rules: Ints) -> Ints:
     """
     longest = int(rules[:, 0].max(initial=1))
     literals = np.sort(rules[:, 3 : 3 + longest], axis=1)
-    _, firsts = np.unique(literals.view(f"S{8 * longest}"), return_index=True)
-    return rules[np.sort(firsts), : 3 + longest]
+    keys = literals.view(f"S{8 * longest}").ravel().tolist()
+    firsts: dict[bytes, int] = {}
+    for at, key in enumerate(keys):
+        firsts.setdefault(key, at)
+    return rules[list(firsts.values()), : 3 + longest]
 
 
 def _condition(binning: Binning, offsets: Ints, literal: int) -> Condition:

@@ -5,13 +5,16 @@ counts, for each item, the rows that have it. Each count is a pair packed into o
 in the low half, and the rows of the class being learned in the high half.
 """
 
+from functools import cache
+
 import numpy as np
 
 from sturdyrules.arrays import Codes, Flags, Ints, Items
 from sturdyrules.errors import InputError
 from sturdyrules.kernels import kernel
-from sturdyrules.models.conditions import bin_condition
+from sturdyrules.models.conditions import Condition, bin_condition
 from sturdyrules.models.rule_list import Rule
+from sturdyrules.progress import steps
 from sturdyrules.tables.binning import Binning
 from sturdyrules.tables.table import Table
 
@@ -41,11 +44,11 @@ def rules_by_cluster(
     binning: Binning, codes: Codes, labels: Ints, clusters: Ints
 ) -> list[list[Rule]]:
     """Learn one set of rules in each cluster."""
-    groups = (np.flatnonzero(clusters == cluster) for cluster in range(clusters.max() + 1))
-    return [
-        prism_rules(binning, codes.take(rows, axis=1), labels[rows], cluster)
-        for cluster, rows in enumerate(groups)
-    ]
+    rule_sets = []
+    for cluster in steps("cluster", range(clusters.max() + 1)):
+        rows = np.flatnonzero(clusters == cluster)
+        rule_sets.append(prism_rules(binning, codes.take(rows, axis=1), labels[rows], cluster))
+    return rule_sets
 
 
 def prism_rules(binning: Binning, codes: Codes, labels: Ints, cluster: int = 0) -> list[Rule]:
@@ -55,20 +58,24 @@ def prism_rules(binning: Binning, codes: Codes, labels: Ints, cluster: int = 0) 
     items = np.empty(codes.shape[::-1], np.uint16 if n_items < 2**16 else np.uint32)
     _number_items(codes, offsets, items)
     column_of = np.repeat(np.arange(len(codes)), binning.sizes)
-    rules = np.empty((len(items), 3), np.int64)  # every rule accounts for at least one row
+    index = _index(items, n_items)
+    found = np.empty((len(items), 2), np.int64)  # every rule accounts for at least one row
     members = np.empty(items.size, np.int32)
-    rules = rules[: _cover(items, labels, int(labels.max()) + 1, column_of, rules, members)]
-    ends = [0, *rules[:, 0].tolist()]
-    chosen = members[: ends[-1]].tolist()
-    conditions = {
-        item: bin_condition(binning, column_of[item], item - offsets[column_of[item]])
-        for item in set(chosen)
-    }
-    tests = [conditions[item] for item in chosen]
-    return [
-        Rule(tuple(tests[start:end]), label, count >> 32, count & ROWS, cluster)
-        for start, (end, label, count) in zip(ends, rules.tolist(), strict=False)
-    ]
+
+    @cache
+    def condition(item: int) -> Condition:
+        return bin_condition(binning, column_of[item], item - offsets[column_of[item]])
+
+    rules = []
+    for label in steps("class", np.flatnonzero(np.bincount(labels)).tolist()):
+        n_rules = _cover(items, *index, labels == label, column_of, found, members)
+        ends, counts = found[:n_rules].T.tolist()
+        tests = tuple(map(condition, members[: max(ends, default=0)].tolist()))
+        rules += [
+            Rule(tests[start:end], label, count >> 32, count & ROWS, cluster)
+            for start, end, count in zip([0, *ends], ends, counts, strict=False)
+        ]
+    return rules
 
 
 @kernel
@@ -82,15 +89,20 @@ def _number_items(codes: Codes, offsets: Codes, items: Items) -> None:
 
 @kernel
 def _cover(
-    items: Items, labels: Ints, n_classes: int, column_of: Ints, rules: Ints, members: Codes
+    items: Items,
+    starts: Ints,
+    rows_with: Codes,
+    positive: Flags,
+    column_of: Ints,
+    rules: Ints,
+    members: Codes,
 ) -> int:
-    """Learn rules from `items`, of shape (n_rows, n_columns), and return how many there are.
+    """Learn one class's rules from `items`, of shape (n_rows, n_columns), and count them.
 
     Their items are written end to end in `members`. Each row of `rules` gets where a rule's items
-    end, its class, and the count of the rows that it covers.
+    end, and the count of the rows that it covers. `starts` and `rows_with` are from `_index`.
     """
     n_rows, n_items = len(items), len(column_of)
-    starts, rows_with = _index(items, n_items)
     rows = np.empty(n_rows, np.int32)
     increment = np.empty(n_rows, np.int64)  # what a row adds to a count; 0 once it is covered
     used = np.zeros(items.shape[1], np.bool_)
@@ -99,41 +111,40 @@ def _cover(
     cached = np.empty((2 + min(n_items, CACHED_COUNTS // (n_items + 1)), n_items + 1), np.int64)
     spare = len(cached) - 1
     n_rules = n_members = 0
-    for label in range(n_classes):
-        for row in range(n_rows):
-            rows[row] = row
-            increment[row] = 1 + POSITIVE * (labels[row] == label)
-        slot_of, n_slots = np.zeros(n_items + 1, np.int64), 1
-        _fill_histogram(cached[0], items, rows, increment)
+    for row in range(n_rows):
+        rows[row] = row
+        increment[row] = 1 + POSITIVE * positive[row]
+    slot_of, n_slots = np.zeros(n_items + 1, np.int64), 1
+    _fill_histogram(cached[0], items, rows, increment)
+    item = _best_item(cached[0], column_of, used)
+    while item >= 0:
+        count, size, at_first_item = cached[0, item], 0, True
+        for row in rows_with[starts[item] : starts[item + 1]]:
+            rows[size] = row
+            size += increment[row] != 0
+        while True:
+            members[n_members] = item
+            n_members += 1
+            used[column_of[item]] = True
+            if count >> 32 == count & ROWS:
+                break
+            slot = slot_of[item] if at_first_item else 0
+            if not slot:
+                slot = spare
+                if at_first_item and n_slots < spare:
+                    slot_of[item] = slot = n_slots
+                    n_slots += 1
+                _fill_histogram(cached[slot], items, rows[:size], increment)
+            item, at_first_item = _best_item(cached[slot], column_of, used), False
+            if item < 0:
+                break
+            count = cached[slot, item]
+            size = _keep(rows[:size], items[:, column_of[item]], item)
+        rules[n_rules, 0], rules[n_rules, 1] = n_members, count
+        n_rules += 1
+        _remove_covered(rows[:size], items, increment, cached, slot_of)
+        used[:] = False
         item = _best_item(cached[0], column_of, used)
-        while item >= 0:
-            count, size, at_first_item = cached[0, item], 0, True
-            for row in rows_with[starts[item] : starts[item + 1]]:
-                rows[size] = row
-                size += increment[row] != 0
-            while True:
-                members[n_members] = item
-                n_members += 1
-                used[column_of[item]] = True
-                if count >> 32 == count & ROWS:
-                    break
-                slot = slot_of[item] if at_first_item else 0
-                if not slot:
-                    slot = spare
-                    if at_first_item and n_slots < spare:
-                        slot_of[item] = slot = n_slots
-                        n_slots += 1
-                    _fill_histogram(cached[slot], items, rows[:size], increment)
-                item, at_first_item = _best_item(cached[slot], column_of, used), False
-                if item < 0:
-                    break
-                count = cached[slot, item]
-                size = _keep(rows[:size], items[:, column_of[item]], item)
-            rules[n_rules, 0], rules[n_rules, 1], rules[n_rules, 2] = n_members, label, count
-            n_rules += 1
-            _remove_covered(rows[:size], items, increment, cached, slot_of)
-            used[:] = False
-            item = _best_item(cached[0], column_of, used)
     return n_rules
 
 

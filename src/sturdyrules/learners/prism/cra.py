@@ -13,6 +13,7 @@ from sturdyrules.learners.prism.clustering import Metric, cut, divide
 from sturdyrules.learners.prism.covering import check_size, rules_by_cluster
 from sturdyrules.models.costs import CostsByName
 from sturdyrules.models.rule_list import RuleList, Strategy, merge
+from sturdyrules.progress import steps
 from sturdyrules.tables.binning import Discretizer, learn_binning
 from sturdyrules.tables.table import Examples
 
@@ -78,7 +79,7 @@ class CRAClassifier(RuleLearner):
         binning = learn_binning(examples, self.discretizer, self.n_bins)
         codes = binning.codes(examples)
         hierarchy = divide(codes, max(ks), self.metric)
-        for k in ks:
+        for k in steps("model", ks):
             rules = rules_by_cluster(binning, codes, examples.labels, cut(*hierarchy, k))
             yield merge(rules, examples, self.strategy)
 

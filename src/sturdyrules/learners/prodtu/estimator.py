@@ -12,6 +12,7 @@ from sturdyrules.learners.base import RuleLearner, as_frame, as_series, check_nu
 from sturdyrules.learners.prodtu.builder import build_tree
 from sturdyrules.models.costs import CostsByName
 from sturdyrules.models.tree import Tree
+from sturdyrules.progress import steps
 from sturdyrules.tables import uncertain
 from sturdyrules.tables.names import match
 from sturdyrules.tables.table import Examples, Schema
@@ -121,11 +122,12 @@ class ProDTUClassifier(RuleLearner):
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         fold_of = folds(examples.labels, N_FOLDS, rng)
         losses = np.zeros(len(WIDTHS))
-        for fold in range(min(N_FOLDS, -(-VALIDATION_ROWS * N_FOLDS // len(examples)))):
+        n_folds = min(N_FOLDS, -(-VALIDATION_ROWS * N_FOLDS // len(examples)))
+        for fold in steps("fold", range(n_folds)):
             train, held = (
                 examples.take(np.flatnonzero(f)) for f in (fold_of != fold, fold_of == fold)
             )
-            for i, w in enumerate(WIDTHS):
+            for i, w in enumerate(steps("width", WIDTHS)):
                 errors = self._tree(train, w).predict(held).probabilities
                 errors[range(len(held)), held.labels] -= 1
                 losses[i] += np.square(errors).sum()
