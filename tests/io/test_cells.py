@@ -89,8 +89,9 @@ def test_values_that_may_be_meant_as_one_are_merged_or_pointed_out(saved):
     assert '"ill" and "ill." are kept apart' in training.notes[-1]
 
 
-def test_na_is_missing_beside_two_letter_codes_if_the_column_has_other_blanks(saved):
-    assert listed(read_table(saved(x=["NY", "NA", "CA", ""]))["x"]) == ["NY", None, "CA", None]
+@pytest.mark.parametrize("others", [["NY", "CA"], ["WW", "WM"], ["EU", "US"]])
+def test_na_is_missing_beside_any_two_letter_codes_but_regions(saved, others):
+    assert listed(read_table(saved(x=[*others, "NA"]))["x"]) == [*others, None]
 
 
 @pytest.mark.parametrize("unknown", [["x=-9"], {"X": [-9]}, {"x": -9.0}])

@@ -12,6 +12,8 @@ import pytest
 
 from sturdyrules import InputError, read_table
 from sturdyrules.io import read_training, source, unpack, workbook
+from sturdyrules.io.scoring import read_labelled
+from sturdyrules.tables.schema import Column, Schema, Target
 
 TABLE = "dose,ward,state\n1.5,east,ill\n2.5,west,well\n4,east,well\n"
 COLUMNS = {
@@ -54,6 +56,41 @@ def test_only_windows_1252_is_pointed_out(saved):
     for encoding in ("cp1252", "utf-8"):
         notes = read_training(saved(TABLE.replace("east", "café").encode(encoding))).notes
         assert ("Windows-1252" in notes[0]) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        ("男 女", "gbk"),
+        ("男性 女性", "cp932"),
+        ("남 여", "cp949"),
+        ("臺北市 高雄市", "big5"),
+        ("да нет", "cp1251"),
+        ("Москва Омск", "koi8-r"),
+        ("Αθήνα Βόλος", "cp1253"),
+    ],
+)
+def test_another_script_is_not_taken_for_windows_1252(saved, words, encoding):
+    first, second = words.split()
+    path = saved(TABLE.replace("east", first).replace("west", second).encode(encoding))
+    with pytest.raises(InputError, match="give its --encoding"):
+        read_table(path)
+    assert list(read_table(path, encoding=encoding)["ward"]) == [first, second, first]
+
+
+@pytest.mark.parametrize("word", ["Avaliação", "Größe", "hyvää", "€€€", "10³/µL", "5 °C", "à"])
+def test_western_text_is_not_taken_for_another_script(saved, word):
+    assert read_table(saved(TABLE.replace("east", word).encode("cp1252")))["ward"][0] == word
+
+
+def test_utf_8_with_a_row_in_windows_1252_is_not_garbled(saved):
+    with pytest.raises(InputError, match="give its --encoding"):
+        read_table(saved(TABLE.replace("east", "café").encode() + b"5,caf\xe9,ill\n"))
+
+
+def test_stray_control_characters_are_still_text(saved):
+    word = "é\x19\x1a\x1b"
+    assert read_table(saved(TABLE.replace("east", word)))["ward"][0] == word
 
 
 def test_a_zip_of_one_table(saved, columns_of):
@@ -114,6 +151,59 @@ def test_merged_cells_fill_their_range_and_a_hidden_sheet_is_passed_over(tmp_pat
     assert len(read_table(tmp_path / "book.xlsx", sheet="old")) == 50
 
 
+def test_merged_cells_in_opendocument(saved, columns_of):
+    def cell(text, spans=""):
+        typed = f'office:value-type="string" {spans}'
+        return f"<table:table-cell {typed}><text:p>{text}</text:p></table:table-cell>"
+
+    margin = '<table:table-cell table:number-columns-repeated="2"/>'
+    covered = "<table:covered-table-cell/>"
+    rows = [
+        cell("ward") + cell("left") + cell("right"),
+        cell("east", 'table:number-rows-spanned="2"') + cell("a") + cell("b"),
+        covered + cell("c", 'table:number-columns-spanned="2"') + covered,
+        cell("west") + cell("a") + "<table:table-cell/>",
+    ]
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    content = (
+        f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+        '<table:table table:name="a">'
+        '<table:table-row table:number-rows-repeated="3"><table:table-cell/></table:table-row>'
+        + "".join(f"<table:table-row>{margin}{row}</table:table-row>" for row in rows)
+        + "</table:table></office:spreadsheet></office:body></office:document-content>"
+    )
+    members = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest/>",
+        "content.xml": content,
+    }
+    assert columns_of(read_table(saved(zipped(members), "a.ods"), header=True)) == {
+        "ward": ["east", "east", "west"],
+        "left": ["a", "c", "a"],
+        "right": ["b", "c", None],
+    }
+
+
+def test_a_stray_far_cell_is_refused_before_the_sheet_is_loaded(tmp_path, monkeypatch, columns_of):
+    book = book_of([["x", "y"], [1, "a"], [2, "b"]])
+    book.active["CV1000000"].number_format = "0%"
+    book.save(tmp_path / "formatted.xlsx")
+    assert columns_of(read_table(tmp_path / "formatted.xlsx")) == {"x": [1, 2], "y": ["a", "b"]}
+    book.active["CV1000000"] = "x"
+    book.save(tmp_path / "stray.xlsx")
+    monkeypatch.delattr(workbook.calamine, "CalamineWorkbook")
+    with pytest.raises(InputError, match="1,000,000 rows by 100 columns"):
+        read_table(tmp_path / "stray.xlsx")
+
+
+def test_whole_numbers_beyond_a_floats_precision_stay_apart(tmp_path):
+    pd.DataFrame({"key": [2**60, 2**60 + 1]}).to_parquet(tmp_path / "a.parquet")
+    assert list(read_table(tmp_path / "a.parquet")["key"]) == [str(2**60), str(2**60 + 1)]
+
+
 def test_parquet_keeps_an_order_but_not_the_pandas_index(tmp_path):
     size = pd.Categorical(["small", "large", "medium"], ["small", "medium", "large"], ordered=True)
     frame = pd.DataFrame({"size": size, "state": COLUMNS["state"]}, index=[7, 2, 5])
@@ -145,6 +235,16 @@ def test_spss_labels_and_missing_codes(tmp_path, columns_of):
     assert list(table["pain"].cat.categories) == ["slight", "moderate", "bad"]
     assert table["pain"].cat.ordered
     assert read_table(tmp_path / "a.sav", types={"pain": "number"})["pain"][0] == 3
+
+
+def test_the_model_decides_between_labels_and_codes(tmp_path):
+    """Training saw a scale with labels at its ends, and a column with one code unlabelled."""
+    labels = {"pain": {1: "none", 5: "worst"}, "site": {1: "arm", 2: "leg", 3: "hip"}}
+    new = pd.DataFrame({"pain": [1, 5], "site": [2, 4], "y": ["a", "b"]})
+    pyreadstat.write_sav(new, tmp_path / "new.sav", variable_value_labels=labels)
+    schema = Schema((Column("pain"), Column("site", ("arm", "leg", "hip", "4"))))
+    frame = read_labelled(tmp_path / "new.sav", schema, Target("y", ("a", "b")), [0, 1]).frame
+    assert frame.to_dict("list") == {"pain": [1, 5], "site": ["leg", "4"]}
 
 
 def test_stata_and_sas(tmp_path, columns_of):
@@ -227,7 +327,7 @@ def test_limits(saved, tmp_path, monkeypatch):
         (saved("x" * 400_000, "line.csv"), "has a line of over"),
         (saved(gzip.compress(repeats), "a.csv.gz"), "unpacks to over"),
         (saved(zipped({"a.csv": repeats}), "a.zip"), "unpacks to over"),
-        (tmp_path / "book.xlsx", "over 3 cells"),
+        (tmp_path / "book.xlsx", "limit is 3 cells"),
     ]:
         with pytest.raises(InputError, match=message):
             read_table(path)

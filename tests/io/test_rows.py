@@ -59,6 +59,7 @@ def test_a_ragged_row_is_refused(saved, text, message):
     ("text", "first_row"),
     [
         ('"v";"z"\n"1";5;6\n"2";7;8\n', ["1", "5", "6"]),
+        ('"v" "z"\n"4" 5 6\n"9" 7 8\n', ["4", "5", "6"]),
         ("v,z\n5,6,\n7,8,\n", ["5", "6"]),
         ("v,z\n'5','a, b'\n'7','c'\n", ["5", "a, b"]),
         ("v,z\n5,'t Hooft\n7,O'Neil\n", ["5", "'t Hooft"]),
@@ -66,7 +67,7 @@ def test_a_ragged_row_is_refused(saved, text, message):
     ],
 )
 def test_cells_stay_in_their_columns(saved, text, first_row):
-    assert streamed(saved(text))[2] == first_row
+    assert streamed(saved(text, "table.txt"))[2] == first_row
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -18,12 +18,14 @@ UNIQUE = {
     "encounter_nbr": rng.integers(10**6, 10**8, N),
     "a counter": np.arange(N) + 1001,
     "a shuffled counter": rng.permutation(N) + 1,
+    "pid": rng.permutation(N) + 7 * N * Y,
     "docket": [f"QK {n}" for n in rng.permutation(N) + 70_000],
 }
 REPEATED = {
     "patient_id": SUBJECT + 100,
     "who": SUBJECT + 100,
     "contact": [f"p{n}@example.com" for n in SUBJECT],
+    "subject": [f"{n}{'a' * (n == 7)}" for n in SUBJECT.tolist()],
     "case": [f"C-{n}" for n in SUBJECT],
 }
 ATTRIBUTES = {
@@ -34,6 +36,7 @@ ATTRIBUTES = {
     "Reynolds number": rng.permutation(N) * 7 + Y * 3000,
     "sales_to_date": rng.integers(10_000, 50_000, N),
     "uric acid": rng.integers(150, 500, N),
+    "year": np.arange(N) + 1620,
     "hour": np.arange(N) % 24,
     "ward_id": rng.integers(8, size=N),
     "state": [f"state {n}" for n in rng.integers(50, size=N)],
@@ -62,6 +65,23 @@ def test_an_identifier_that_repeats_is_the_group(read, name):
     training = read({name: REPEATED[name]})
     assert (list(training.X), training.group_name) == (["x"], name)
     np.testing.assert_array_equal(training.groups, pd.factorize(SUBJECT)[0])
+
+
+@pytest.mark.parametrize("heading", ["", "Unnamed: 0", "index"])
+def test_row_names_are_left_out_though_they_follow_the_classes(saved, heading):
+    frame = pd.DataFrame({"x": np.linspace(0, 1, N), "y": np.sort(Y)}, index=np.arange(N) * 3 + 5)
+    assert list(read_training(saved(frame.to_csv(index_label=heading))).X) == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("name", "spelling"),
+    [("contact", "555{}01234"), ("ref", "078-05-{}1"), ("patient name", "Ann Smith {}")],
+)
+def test_personal_details_of_a_few_people_are_left_out(saved, name, spelling):
+    people = [spelling.format(100 + n // 4) for n in range(60)]
+    frame = pd.DataFrame({"x": np.linspace(0, 1, 60), name: people, "y": Y[:60]})
+    training = read_training(saved(frame.to_csv(index=False)))
+    assert (list(training.X), training.group_name) == (["x"], name)
 
 
 def test_attributes_are_kept(read):

@@ -90,7 +90,7 @@ def _repeated_identifier(
     names, y = given.column_names, sample.examples.labels
     known = [*model.schema.names, arguments.target or model.target.name, arguments.weight or ""]
     extra = set(range(len(names))) - set(match(known, tuple(names)))
-    texts = {at: Texts.of(given.column(at), Options().markers()) for at in sorted(extra)}
+    texts = {at: Texts.of(given.column(at), Options().markers) for at in sorted(extra)}
     typed = {at: _typed(cells, model, arguments) for at, cells in texts.items()}
     reasons = {at: why_useless(names[at], typed[at], y, first=at == 0) for at in typed}
     identifiers = {at: texts[at] for at in texts if reasons[at] == IDENTIFIER}
@@ -120,9 +120,10 @@ def _texts(given: pa.Table, name: str, model: Model, arguments: Namespace) -> Te
     if (cells := find_cells(given, name)) is None:
         hint = did_you_mean(name, given.column_names)
         raise InputError(f'{arguments.data}: there is no column "{name}". {hint}')
-    trained = Options(unknown=model.schema.read_spec.missing_codes).markers()
-    codes = Options(**arguments.reading).codes()
-    return Texts.of(cells, [*trained, *(code for column, code in codes if column in (None, name))])
+    trained = Options(unknown=model.schema.read_spec.missing_codes).markers
+    options = Options(**arguments.reading)
+    own = [code for column, code in options.column_codes if column == name]
+    return Texts.of(cells, [*trained, *(options.missing_codes or ()), *own])
 
 
 def _numbers(texts: Texts, model: Model, arguments: Namespace) -> Floats:

@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> None:
         progress("Predicting", ": {n:,} rows") as bar,
     ):
         used, distributions = model.columns_used, model.takes_distributions
-        scoring = Scoring(source, options, model.schema, model.target.name, used, distributions)
+        scoring = Scoring(source, model.schema, model.target.name, used, distributions)
         typed = arguments.output and arguments.output.name.lower().endswith(".parquet")
         predictor = _Predictor(model, arguments.explain, not typed, bar.update)
         try:

@@ -8,8 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 import pandas as pd
 
 from sturdyrules.files import FilePath
-from sturdyrules.io.columns import Converter, as_column
-from sturdyrules.io.dates import parse_dates
+from sturdyrules.io.columns import RawColumn, as_column, convert_all, read_spec
 from sturdyrules.io.formats import read_rows
 from sturdyrules.io.source import Options
 from sturdyrules.io.training import Training, read_training
@@ -53,14 +52,13 @@ def read_table(
         sheet=sheet,
     )
     source, rows = read_rows(path, options, list(types or ()))
-    converter = Converter(source, options, rows)
-    typed = converter.infer_all(rows, range(len(source.names)))
-    columns_read = {
-        name: parse_dates(name, column.values) if column.kind == "date" else as_column(column)
-        for name, column in zip(source.names, typed, strict=True)
-        if column.kind != "ignore"
-    }
-    frame = pd.DataFrame(columns_read)
-    frame.attrs = converter.read_spec(dict(enumerate(typed))).as_attrs()
-    frame.attrs |= thousands.as_attrs(converter.ambiguous(rows, typed))
+    raw = [RawColumn(source, rows, at) for at in range(len(source.fields))]
+    typed = convert_all(RawColumn.infer, raw)
+    kept = {c.name: as_column(c.name, t) for c, t in typed.items() if t.kind != "ignore"}
+    frame = pd.DataFrame(kept, copy=False)
+    frame.attrs = read_spec(source, typed).as_attrs()
+    if source.place == "line" and source.decimal == "." and not source.shown_decimal:
+        numeric = ((c, t.values) for c, t in typed.items() if t.kind == "number")
+        found = ((c.name, thousands.find_ambiguous(c.cells, values)) for c, values in numeric)
+        frame.attrs |= thousands.as_attrs({name: column for name, column in found if column})
     return frame

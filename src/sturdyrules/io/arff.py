@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from sturdyrules.errors import InputError
-from sturdyrules.io.source import Record, Source, shown
+from sturdyrules.io.source import Field, Record, Source, shown
 
 _TOKEN = re.compile(r"""'(?:\\.|[^\\'])*'|"(?:\\.|[^\\"])*"|[{}]|%.*|[^\s,{}%]+""")
 _WEIGHTED = re.compile(r"(?!\s*[@%]).*[^\s{][\s,]+\{[\d.eE+ -]+\}\s*(%.*)?$")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_KINDS = dict.fromkeys(["numeric", "real", "integer"], "number") | {
+    "date": "ignore",
+    "string": None,
+}
 
 
 def read_arff(source: Source, text: TextIO) -> None:
@@ -19,49 +23,43 @@ def read_arff(source: Source, text: TextIO) -> None:
     lines = ((number, tokens) for number, tokens in enumerate(tokenized, 1) if tokens)
     for line, (first, *rest) in lines:
         keyword = first.lower()
-        if keyword == "@data" and source.names:
-            if weighted:
-                source.weight = len(source.names)
-                _declare(source, line, "sample_weight", "numeric")
-            source.batches = source.batched(_rows(source, lines))
-            return
+        if keyword == "@data" and source.fields:
+            source.batches = source.batched(_rows(source, source.fields[:], lines, weighted))
+            return source.declare([Field("sample_weight", "number", role="weight")] * weighted)
         if keyword == "@attribute" and len(rest) >= 2:
-            _declare(source, line, *rest)
+            source.declare([_attribute(source, line, *rest)])
         elif keyword in ("@output", "@outputs") and rest:
-            source.target = source.find(_unquote(rest[0]))
+            source.fields[source.find(_unquote(rest[0]))].role = "target"
         elif keyword not in ("@relation", "@input", "@inputs"):
             raise source.error(line, f"expected an @attribute and its type, not {shown(first)}")
     raise InputError(f"{source.path} has no @data section")
 
 
-def _declare(source: Source, line: int, name: str, kind: str, *rest: str) -> None:
-    position, kind = len(source.names), kind.lower().partition("[")[0]  # KEEL adds a range
-    source.name([_unquote(name)])
+def _attribute(source: Source, line: int, name: str, kind: str, *rest: str) -> Field:
     if kind == "{":
-        source.declared[position] = "category"
         values = [_unquote(token) for token in rest if token not in ("}", "?")]
-        source.categories[position] = list(dict.fromkeys(values))
-    elif kind in ("numeric", "real", "integer", "date"):
-        source.declared[position] = "ignore" if kind == "date" else "number"
-    elif kind != "string":
+        return Field(_unquote(name), "category", list(dict.fromkeys(values)))
+    if (kind := kind.lower().partition("[")[0]) not in _KINDS:  # KEEL adds a range
         raise source.error(line, f"attributes of type {shown(kind)} cannot be read")
+    return Field(_unquote(name), _KINDS[kind])
 
 
-def _rows(source: Source, lines: Iterator[tuple[int, list[str]]]) -> Iterator[Record]:
-    width = len(source.names) - (source.weight is not None)
+def _rows(
+    source: Source, fields: list[Field], lines: Iterator[tuple[int, list[str]]], weighted: bool
+) -> Iterator[Record]:
     # What a sparse row leaves out is zero, or the first value declared.
-    zeros = [(source.categories.get(position) or ["0"])[0] for position in range(width)]
-    allowed = {j: {None, *values} for j, values in source.categories.items()}
+    zeros = [(column.categories or ["0"])[0] for column in fields]
+    allowed = {j: {None, *c.categories} for j, c in enumerate(fields) if c.categories}
     for line, tokens in lines:
         weight = "1"
-        if source.weight is not None and len(tokens) > 3 and tokens[-3] == "{":
+        if weighted and len(tokens) > 3 and tokens[-3] == "{":
             *tokens, _, weight, _ = tokens
         cells = _dense(source, line, tokens, zeros) if tokens[0] == "{" else tokens
         row = [None if cell in ("?", "<null>") else _unquote(cell) for cell in cells]
         for j, values in allowed.items():
-            if len(row) == width and row[j] not in values:
-                raise source.error(line, f'"{source.names[j]}" does not declare {shown(cells[j])}')
-        yield line, row if source.weight is None else [*row, weight]
+            if len(row) == len(fields) and row[j] not in values:
+                raise source.error(line, f'"{fields[j].name}" does not declare {shown(cells[j])}')
+        yield line, [*row, weight] if weighted else row
 
 
 def _dense(source: Source, line: int, tokens: list[str], zeros: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Fast passes over a column's cells: as bare numbers, or as distinct texts to judge once each."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,16 +19,22 @@ class Texts(NamedTuple):
     values: pa.Array  # distinct, trimmed, and in order of first appearance
     codes: Codes  # each row's place among them; -1 is missing
 
-    @classmethod
-    def of(cls, cells: pa.ChunkedArray, markers: Collection[str]) -> Self:
+    @staticmethod
+    def of(cells: pa.ChunkedArray, markers: Collection[str]) -> "Texts":
         encoded = pc.dictionary_encode(as_texts(cells), null_encoding="encode").combine_chunks()
         cleaned = pc.utf8_trim(encoded.dictionary, BLANKS)
         if not pc.all(pc.string_is_ascii(cleaned), min_count=0).as_py():
             cleaned = pc.replace_substring_regex(pc.utf8_normalize(cleaned, "NFC"), _SPACE, " ")
         marked = pc.is_in(cleaned, pa.array(list(markers), cleaned.type))
-        merged = pc.if_else(marked, None, cleaned).dictionary_encode()
-        places = merged.indices.fill_null(-1).to_numpy()
-        return cls(merged.dictionary, places.take(encoded.indices.to_numpy()))
+        typed = Texts(encoded.dictionary, encoded.indices.to_numpy())
+        return typed.respelled(pc.if_else(marked, None, cleaned))
+
+    def respelled(self, values: pa.Array) -> "Texts":
+        """Replace each value by another, or by null for missing, and merge those now equal."""
+        if values.equals(self.values) and not values.null_count:
+            return self
+        merged = values.dictionary_encode()
+        return Texts(merged.dictionary, self.spread(merged.indices.fill_null(-1), np.int32(-1)))
 
     @property
     def counts(self) -> Ints:
@@ -41,17 +47,15 @@ class Texts(NamedTuple):
         """Turn an array with an entry for each value into one with an entry for each row."""
         return np.append(per_value, missing).take(self.codes)
 
-    def categorical(
-        self, spellings: Sequence[str] = (), order: Sequence[str] = (), *, ordered: bool = False
-    ) -> pd.Categorical:
-        """Make the column, with each value respelled. Categories not in `order` come sorted."""
-        present = set(spellings := spellings or self.values.to_pylist())
-        categories = [name for name in order if name in present] + sorted(present - set(order))
-        code_of = {name: code for code, name in enumerate(categories)}
-        codes = np.array([*(code_of[name] for name in spellings), -1])
-        codes = codes.astype(np.min_scalar_type(-len(codes) - 1)).take(self.codes)
-        dtype = pd.CategoricalDtype(pd.Index(categories, dtype="str"), ordered)
-        return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+    def categorical(self, order: Sequence[str] = (), *, ordered: bool = False) -> pd.Categorical:
+        """Make the column. Categories that are not in `order` come last, and sorted."""
+        ranks = pc.index_in(self.values, pa.array(order, self.values.type)).fill_null(len(order))
+        places = pc.sort_indices(self.values).to_numpy()
+        places = places[np.argsort(ranks.take(places), kind="stable")]
+        smallest = np.min_scalar_type(-len(places) - 1).type
+        codes = self.spread(np.argsort(places).astype(smallest), smallest(-1))
+        categories = pd.Index(self.values.take(places).to_pandas(), dtype="str")
+        return pd.Categorical.from_codes(codes, categories, ordered, validate=False)
 
 
 def is_text(cells: pa.ChunkedArray) -> bool:
@@ -60,12 +64,10 @@ def is_text(cells: pa.ChunkedArray) -> bool:
 
 def as_texts(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Spell the cells of any type."""
-    if is_text(cells):
-        return cells
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
     try:
-        return cells.cast(pa.string())
+        return cells if is_text(cells) else cells.cast(pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and bytes
         spelled = [None if cell is None else str(cell) for cell in cells.to_pylist()]
         return pa.chunked_array([spelled], pa.string())
@@ -78,42 +80,48 @@ def plain_numbers(
     if is_text(cells):
         chunks = (cells[:100].combine_chunks(), *cells.chunks)  # Arrow is slow to fail on many
         try:
-            cast = [_cast(chunk.cast(pa.string()), markers, decimal) for chunk in chunks]
+            values = np.concatenate(
+                [_cast(chunk, markers, decimal) for chunk in chunks][1:] or [[]]
+            )
         except pa.ArrowInvalid:
             return None
-        cells = pa.chunked_array(cast[1:], pa.float64())
-    elif not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+    elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        values = np.array(cells.cast(pa.float64(), safe=False))
+    else:
         return None
-    values = cells.cast(pa.float64(), safe=False).to_numpy()
     return None if np.isinf(values).any() else values
 
 
-def _cast(cells: pa.Array, markers: Collection[str], decimal: str | None) -> pa.Array:
+def _cast(cells: pa.Array, markers: Collection[str], decimal: str | None) -> Any:
+    cells = (cells.fill_null("") if cells.null_count else cells).cast(pa.string())
     _, offsets, content = cells.buffers()
-    if content and not cells.null_count:
-        # Looking up only the cells that do not end in a digit saves a third of the time.
-        ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
-        last = np.frombuffer(content, np.uint8).take(ends[1:] - 1)
-        marked = (last - np.uint8(ord("0")) > 9) | (ends[1:] == ends[:-1])
-        if len(odd := np.flatnonzero(marked)):
-            marked[odd] = flags(pc.is_in(cells.take(odd), pa.array(markers)))
-            valid = np.packbits(np.r_[np.ones(cells.offset, bool), ~marked], bitorder="little")
-            buffers = [pa.py_buffer(valid), offsets, content]
-            cells = pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
-    else:
-        cells = pc.if_else(pc.is_in(cells, pa.array(markers)), None, cells)
+    # Looking up only the cells that do not end in a digit saves a third of the time.
+    ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    last = np.frombuffer(content or b" ", np.uint8).take(ends[1:] - 1)
+    marked = (last - np.uint8(ord("0")) > 9) | (ends[1:] == ends[:-1])
+    if len(odd := np.flatnonzero(marked)):
+        marked[odd] = flags(pc.is_in(cells.take(odd), pa.array(markers)))
+        valid = np.packbits(np.r_[np.ones(cells.offset, bool), ~marked], bitorder="little")
+        buffers = [pa.py_buffer(valid), offsets, content]
+        cells = pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
     if decimal != "." and pc.any(pc.match_substring(cells, ".")).as_py():
         raise pa.ArrowInvalid("a point may be for thousands")
-    return (pc.replace_substring(cells, ",", ".") if decimal == "," else cells).cast(pa.float64())
+    cells = pc.replace_substring(cells, ",", ".") if decimal == "," else cells
+    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def find_decimal(cells: pa.Table, markers: Collection[str], implied: str | None) -> str | None:
-    """Return the decimal mark that a file's first rows use, or None if they leave it open."""
-    marks = {implied} - {None}
+def decimal_marks(cells: pa.Table, markers: Collection[str] = ()) -> set[str]:
+    """Return the decimal marks that some number in a file's first rows can only be read with."""
+    marks: set[str] = set()
     for column in filter(is_text, cells[:1000].columns):
         # Only a mark not yet seen can change the answer.
         if any(pc.any(pc.match_substring(column, m)).as_py() for m in OTHER_MARK.keys() - marks):
             numbers = parse_numbers(Texts.of(column, markers).values, None)
             if len(numbers.values) and numbers.stray.mean() < 0.2:
                 marks |= numbers.marks
-    return marks.pop() if len(marks) == 1 else None
+    return marks
+
+
+def only(marks: Collection[str | None]) -> str | None:
+    found = set(marks) - {None}
+    return found.pop() if len(found) == 1 else None

@@ -8,7 +8,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, tee
 from typing import Any, TextIO
 
@@ -16,8 +16,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from sturdyrules.io.layout import find_table
-from sturdyrules.io.source import Options, Record, Rows, Source, unnamed
+from sturdyrules.io.layout import as_fields, find_table
+from sturdyrules.io.source import Record, Rows, Source, unnamed
 from sturdyrules.io.unpack import MAX_LINE
 
 BLOCK = 1 << 22  # characters
@@ -27,27 +27,25 @@ _COMMENT = re.compile(r"#(?!\d)|```|\x1a")
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
 
-def read_delimited(
-    source: Source, text: TextIO, options: Options, expected: Collection[str]
-) -> None:
+def read_delimited(source: Source, text: TextIO) -> None:
     block = text.read(BLOCK) + text.readline()
     lines = [line + "\n" for line in block.split("\n", 200)[:200]]
     lines = lines[: max(20, 100_000 * len(lines) // sum(map(len, lines)))]  # fewer if they are long
     quoted = _QUOTED.findall("".join(lines))
     quote = "'" if quoted and all(quoted) else '"'  # an apostrophe must close each cell it opens
-    separator = options.separator or _find_separator(source, lines, quote)
+    separator = source.options.separator or _find_separator(source, lines, quote)
     ends, rows = zip(*_split(lines, separator, quote), strict=True)
-    source.name(unnamed(_usual_width(rows)[0]))
-    at, start = find_table(source, rows, options, expected)
+    at, start = find_table(source, rows, _usual_width(rows)[0])
     line = (0, *ends)[start] + 1
     block = block[sum(map(len, lines[: line - 1])) :]
-    if at is not None and options.columns is None:
-        header, width = [name.strip() for name in rows[at]], len(source.names)
-        if len(header) == width - 1 and block.startswith('"1"'):
-            source.names = ["", *header]  # R numbers its rows, and gives that column no name
+    if at is not None and source.options.columns is None:
+        header, width = [name.strip() for name in rows[at]], len(source.fields)
+        # R's write.table gives its row names no place in the header.
+        if len(header) == width - 1 and block.startswith('"' if separator in " \t" else '"1"'):
+            source.fields = as_fields(["", *header])
         elif any(header[width:]) or any(any(row[len(header) :]) for row in rows[start:]):
-            source.names = header  # so that the rows which disagree with it are refused
-    source.decimal = "." if separator in ", " else None
+            source.fields = as_fields(header)  # so that the rows which disagree with it are refused
+    source.implied_decimal = "." if separator in ", " else None
     source.batches = _batches(source, block, text, separator, quote, line)
 
 
@@ -60,7 +58,8 @@ def _find_separator(source: Source, lines: list[str], quote: str) -> str:
     if splitting := {mark: n for mark, (width, n) in fits.items() if width > 1}:
         return max(splitting, key=splitting.__getitem__)
     fewest = 3 if ".csv" in source.path.name.lower() else 2  # else it is one column of phrases
-    return " " if width >= fewest and n_rows >= 0.9 * (len(lines) - lines.count("\n")) else ","
+    n_lines = len(lines) - lines.count("\n") - 1  # R's header is one cell short
+    return " " if width >= fewest and n_rows >= 0.9 * n_lines else ","
 
 
 def _usual_width(rows: Iterable[list[str]]) -> tuple[int, int]:
@@ -87,7 +86,7 @@ def _split(
 def _batches(
     source: Source, block: str, text: TextIO, separator: str, quote: str, line: int
 ) -> Iterator[Rows]:
-    width = len(source.names)
+    width = len(source.fields)
 
     def irregular(stop: int) -> Iterator[Record]:
         """Read rows up to a line. A quoted cell may run on past the block."""

@@ -5,7 +5,6 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -16,8 +15,9 @@ from sturdyrules.files import FilePath
 from sturdyrules.io import tidy
 from sturdyrules.io.arff import read_arff
 from sturdyrules.io.c45 import read_c45
+from sturdyrules.io.columns import settle_decimal
 from sturdyrules.io.delimited import read_delimited
-from sturdyrules.io.orange import is_orange, read_orange
+from sturdyrules.io.orange import read_orange
 from sturdyrules.io.parquet import read_parquet
 from sturdyrules.io.source import Options, Rows, Source, shown
 from sturdyrules.io.statistical import READERS, read_statistical
@@ -31,6 +31,7 @@ NOT_READ = {
     "a Python pickle or NumPy array": ".pkl .pickle .joblib .npy .npz",
     "Feather, ORC, Avro, MATLAB or HDF5": ".feather .arrow .orc .avro .mat .h5 .hdf5",
     "a database": ".db .sqlite .sqlite3 .duckdb .mdb .accdb .dbf",
+    "a JMP, Minitab, Numbers or LIBSVM file": ".jmp .mtw .mpx .numbers .libsvm .svmlight",
     "an archive": ".tar .tgz .7z .rar .bz2 .xz .zst .zip .gz",
 }
 _DAMAGED = (BadZipFile, EOFError, OSError, csv.Error, pa.ArrowException, zlib.error)
@@ -39,9 +40,11 @@ _DAMAGED = (BadZipFile, EOFError, OSError, csv.Error, pa.ArrowException, zlib.er
 def read_rows(path: FilePath, options: Options, expected: Collection[str]) -> tuple[Source, Rows]:
     """Read a whole file into memory, without the padding and totals around its table."""
     with open_source(path, options, expected) as source:
+        source.apply_options()
         rows = tidy.whole(source)
     if repeated := [name for name, uses in Counter(source.names).items() if uses > 1]:
         raise InputError(f"{source.path} has two columns named {shown(repeated[0])}; rename one")
+    settle_decimal(source, rows)
     return source, rows
 
 
@@ -56,11 +59,12 @@ def open_source(path: FilePath, options: Options, expected: Collection[str]) -> 
         raise InputError(f"{path} is a folder or a pipe; give a file")
     try:
         with ExitStack() as stack:
-            _read(source := Source(path), options, expected, stack)
+            _read(source := Source(path, options, expected), stack)
             yield source
-    except UnicodeError as error:
-        encoding = getattr(error, "encoding", options.encoding)
-        raise InputError(f"{path} is not {encoding} text throughout; give its --encoding") from None
+    except UnicodeError:
+        tried = options.encoding or "UTF-8, UTF-16 or Windows-1252"
+        fix = "Save it as UTF-8, or give its --encoding, such as gbk, cp932 or cp1251."
+        raise InputError(f"{path} is not {tried} text throughout. {fix}") from None
     except MemoryError:
         raise InputError(f"{path} does not fit in memory") from None
     except _DAMAGED as error:
@@ -69,26 +73,24 @@ def open_source(path: FilePath, options: Options, expected: Collection[str]) -> 
         raise InputError(f"{path} is damaged, or not what its name says: {error}") from None
 
 
-def _read(source: Source, options: Options, expected: Collection[str], stack: ExitStack) -> None:
+def _read(source: Source, stack: ExitStack) -> None:
     suffix, file = open_bytes(source.path, stack)
     for name, suffixes in NOT_READ.items():
         if suffix in suffixes.split():
             raise InputError(f"{source.path}: {suffix} is {name}, which is not read; save a CSV")
     if suffix in WORKBOOKS:
-        return read_workbook(source, file, suffix, options, expected)
+        return read_workbook(source, file, suffix)
     if suffix in (".parquet", ".pq"):
         return read_parquet(source, file)
     if suffix in READERS:
-        return read_statistical(source, file, suffix, options)
-    text = stack.enter_context(open_text(source.path, file, options.encoding))
-    if "1252" in text.encoding and not options.encoding:
+        return read_statistical(source, file, suffix)
+    text = stack.enter_context(open_text(source.path, file, source.options.encoding))
+    if "1252" in text.encoding and not source.options.encoding:
         source.notes.append("Read as Windows-1252. If letters look wrong, give the --encoding.")
-    top = list(islice(iter(text.readline, ""), 3))
+    is_keel = text.read(1000).lstrip().lower().startswith("@relation")
     text.seek(0)
-    if suffix == ".arff" or "".join(top).lstrip().lower().startswith("@relation"):
+    if suffix == ".arff" or is_keel:
         return read_arff(source, text)
-    if suffix == ".tab" and is_orange(top):
-        return read_orange(source, text)
-    if options.columns or not read_c45(source, text, options):
+    if not (read_orange if suffix == ".tab" else read_c45)(source, text):
         text.seek(0)
-        read_delimited(source, text, options, expected)
+        read_delimited(source, text)

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from sturdyrules.errors import InputError
-from sturdyrules.io.source import Options, Source, counted, unnamed
+from sturdyrules.io.source import Field, Source, counted, unnamed
 from sturdyrules.tables.names import fold
 from sturdyrules.tables.numbers import NO_NUMBER
 
@@ -14,20 +14,19 @@ _FIGURE = re.compile(r"[-+\u2212(\[<>$€£¥ ]*[.,]?\d")  # how numbers, sums a
 _UNIT = re.compile(r"(?i)[(\[].*|.*[/%°µ$€£].*|[kmc]?[gml]|y(ea)?rs?|(day|hour|unit)s?|mmhg|bpm")
 
 
-def find_table(
-    source: Source, rows: Sequence[list[str]], options: Options, expected: Collection[str]
-) -> tuple[int | None, int]:
+def find_table(source: Source, rows: Sequence[list[str]], width: int) -> tuple[int | None, int]:
     """Name the source's columns from its first rows. Return the header's row and the data's."""
-    source.is_page, width = True, len(source.names)
+    source.check_width(width)
+    source.is_page, options = True, source.options
     page = [[cell.strip() for cell in row[:width]] + [""] * (width - len(row)) for row in rows]
     if not (used := [j for j, cells in enumerate(zip(*page, strict=True), 1) if any(cells)]):
         raise InputError(f"{source.path} is empty")
-    wanted = {fold(name) for name in [*expected, *(options.columns or ())]}
+    wanted = {fold(name) for name in [*source.expected, *(options.columns or ())]}
     hits = [sum(fold(cell) in wanted for cell in row) for row in page[:MAX_TITLES]]
     filled = [sum(map(bool, row[1:])) + any(row) for row in page]  # row labels may have no name
     top = [i for i, n in enumerate(hits) if n > 1 or 2 * filled[i] > len(used)] or [0]
     top = [i for i in top if len(rows[i]) == width or not page[i][0].startswith("#")] or top
-    scores, numeric = _header_scores(page, top[0], {*options.markers(), *NO_NUMBER})
+    scores, numeric = _header_scores(page, top[0], {*options.markers, *NO_NUMBER})
 
     # The header is the fullest row above the first one that reads as data.
     data = next((i for i in top if scores[i] < 0 and not hits[i]), MAX_TITLES)
@@ -48,13 +47,16 @@ def find_table(
     names = list(map(str, options.columns or (page[at] if header else unnamed(used[-1]))))
     if not used[-1] <= len(names) <= width:
         raise InputError(f"{source.path} has {used[-1]} columns, but {len(names)} were named")
-    source.names, source.named = (
-        names + [""] * (width - len(names)),
-        header or bool(options.columns),
-    )
+    source.fields = as_fields(names + [""] * (width - len(names)))
+    source.named = header or bool(options.columns)
     if not source.named:
         source.notes.append(f"No header: the columns are {names[0]} to {names[-1]}.")
     return at if header else None, start
+
+
+def as_fields(header: list[str]) -> list[Field]:
+    pairs = zip(header, unnamed(len(header)), strict=True)
+    return [Field(name or made_up, blank=not name) for name, made_up in pairs]
 
 
 def _header_scores(

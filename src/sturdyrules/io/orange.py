@@ -4,28 +4,24 @@ import csv
 import re
 from typing import TextIO
 
-from sturdyrules.io.source import Source
+from sturdyrules.io.source import Field, Source
 
-_ROLES = re.compile(r"(\s*\b(c|class|m|meta|i|ignore|w|weight|\w+=(\\ |\S)*)(?!\S))*\s*")
-
-
-def is_orange(top: list[str]) -> bool:
-    has_types = len(top) == 3 and {"c", "continuous", "d", "discrete"} & set(top[1].split())
-    return bool(has_types and _ROLES.fullmatch(top[2]))
+_FLAGS = re.compile(r"(\s*\b(c|class|m|meta|i|ignore|w|weight|\w+=(\\ |\S)*)(?!\S))*\s*")
+_KINDS = {"c": "number", "continuous": "number", "d": "category", "discrete": "category"}
+_ROLES = {"c": "target", "class": "target", "w": "weight", "weight": "weight"}
 
 
-def read_orange(source: Source, text: TextIO) -> None:
+def read_orange(source: Source, text: TextIO) -> bool:
+    """Return False, with the source untouched, unless the file has Orange's header."""
     rows = csv.reader(text, delimiter="\t")
-    names, kinds, roles = ([cell.strip() for cell in next(rows)] for _ in range(3))
-    source.name(names)
-    for position, kind in enumerate(kinds[: len(names)]):
-        if kind in ("c", "continuous", "d", "discrete") or " " in kind:  # values may be listed
-            source.declared[position] = "number" if kind in ("c", "continuous") else "category"
-    for position, flags in enumerate(set(role.split()) for role in roles[: len(names)]):
-        if flags & {"c", "class"}:
-            source.target = position
-        elif flags & {"w", "weight"}:
-            source.weight = position
-        elif flags & {"i", "ignore", "m", "meta"}:
-            source.declared[position] = "ignore"
+    names, kinds, flags = ([cell.strip() for cell in next(rows, [])] for _ in range(3))
+    if _KINDS.keys().isdisjoint(kinds) or not _FLAGS.fullmatch(" ".join(flags)):
+        return False
+    source.declare(map(Field, names))
+    flagged = map(str.split, flags + [""] * len(names))
+    for column, kind, words in zip(source.fields, kinds, flagged, strict=False):
+        column.kind = "category" if " " in kind else _KINDS.get(kind)  # values may be listed
+        column.kind = "ignore" if {"i", "ignore", "m", "meta"} & set(words) else column.kind
+        column.role = next((_ROLES[word] for word in words if word in _ROLES), None)
     source.batches = source.batched((rows.line_num, row) for row in rows if row)
+    return True

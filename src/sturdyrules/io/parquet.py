@@ -6,7 +6,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from sturdyrules.io.source import CELLS_PER_BATCH, Rows, Source
+from sturdyrules.io.source import CELLS_PER_BATCH, Field, Rows, Source
 from sturdyrules.io.unpack import check_unpacked
 
 
@@ -19,17 +19,16 @@ def read_parquet(source: Source, file: IO[bytes]) -> None:
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     order = [j for j, name in enumerate(schema.names) if not name.startswith("__index_level_")]
     order.sort(key=lambda j: schema.field(j).name not in index)
-    source.name([schema.field(j).name for j in order])
+    source.declare(Field(schema.field(j).name) for j in order)
     check_unpacked(source.path, table.metadata.num_rows * len(order), source.path.stat().st_size)
-    for position, kind in enumerate(schema.field(j).type for j in order):
+    for column, kind in zip(source.fields, (schema.field(j).type for j in order), strict=True):
         if pa.types.is_nested(kind) or "binary" in str(kind):
-            source.declared[position] = "ignore"
+            column.kind = "ignore"
         elif pa.types.is_dictionary(kind):
-            source.declared[position] = "category"
+            column.kind, column.ordered = "category", kind.ordered
             if kind.ordered and table.metadata.num_rows:
-                first = next(table.iter_batches(1, columns=[source.names[position]]))
-                source.categories[position] = list(map(str, first[0].dictionary.to_pylist()))
-                source.ordered.add(position)
+                first = next(table.iter_batches(1, columns=[column.name]))
+                column.categories = list(map(str, first[0].dictionary.to_pylist()))
 
     def batches() -> Iterator[Rows]:
         done, parts = 0, table.iter_batches(CELLS_PER_BATCH // len(schema) + 1)

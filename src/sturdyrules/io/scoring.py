@@ -14,12 +14,19 @@ from sturdyrules.errors import InputError
 from sturdyrules.files import FilePath
 from sturdyrules.io import tidy
 from sturdyrules.io.cells import Texts
-from sturdyrules.io.columns import Converter, Typed, as_column, convert_all, holds_uncertain
+from sturdyrules.io.columns import (
+    RawColumn,
+    Typed,
+    as_column,
+    convert_all,
+    holds_uncertain,
+    settle_decimal,
+)
 from sturdyrules.io.formats import open_source
 from sturdyrules.io.source import Options, Rows, Source, shown, unnamed
 from sturdyrules.tables.alignment import locate_columns
 from sturdyrules.tables.names import as_text, match
-from sturdyrules.tables.schema import ReadSpec, Schema, Target
+from sturdyrules.tables.schema import Column, ReadSpec, Schema, Target
 from sturdyrules.tables.spellings import Spellings
 from sturdyrules.tables.uncertain import averaged
 
@@ -51,26 +58,28 @@ class Scoring:
     def __init__(
         self,
         source: Source,
-        options: Options,
         schema: Schema,
         target: str,
         used: Collection[int],
         distributions: bool = False,
     ) -> None:
         self.source, self.schema, self.distributions = source, schema, distributions
-        batches = tidy.stream(source)
-        first = next(batches)
-        self._batches = chain([first], batches)
         if not source.named:
             self._name_by_position(target)
+        for column, at in zip(source.fields, match(source.names, tuple(schema.names)), strict=True):
+            if at >= 0:
+                column.kind = "number" if schema.columns[at].numeric else "category"
+        source.apply_options()
+        batches = tidy.stream(source)
+        settle_decimal(source, first := next(batches), schema.read_spec)
+        self._batches = chain([first], batches)
         try:
             located = locate_columns(source.names, schema)
         except InputError as error:
             raise InputError(f"{source.path}: {error}") from None
-        self._converter = Converter(source, options, first, schema.read_spec)
-        ignored = {at for at, kind in self._converter.given.items() if kind == "ignore"}
-        self._sources = {j: located[j] for j in used if j in located and located[j] not in ignored}
-        self._absent = [schema.columns[j].name for j in used if j not in self._sources]
+        present = [j for j in used if j in located and source.fields[located[j]].kind != "ignore"]
+        self._sources = {schema.columns[j]: located[j] for j in present}
+        self._absent = [schema.columns[j].name for j in sorted({*used} - {*present})]
         # A frame needs some column of the schema, or without names all, even if no rule uses it.
         self._fillers = schema.names if schema.by_position else [schema.columns[min(located)].name]
         self._remarks: dict[str, str] = {}
@@ -93,7 +102,8 @@ class Scoring:
 
     def _name_by_position(self, target: str) -> None:
         """Take a file without a header to be laid out as in training, with the target or not."""
-        names, width = self.schema.names, len(self.source.names)
+        fields = [column for column in self.source.fields if not column.blank]
+        names, width = self.schema.names, len(fields)
         trained = list(self.schema.read_spec.file_columns or ())
         if self.schema.by_position:
             trained = [*names, target]
@@ -105,14 +115,19 @@ class Scoring:
                 f"{self.source.path} has no header, and nothing tells which of the model's columns "
                 f"its {width} are.\nAdd a header, or name them with --columns."
             )
-        self.source.names = trained
+        for column, name in zip(fields, trained, strict=True):
+            column.name = name
         self.source.notes[-1] = "No header: the columns are taken to be in the order of training."
 
     def _convert(self, rows: Rows) -> Batch:
-        typed = convert_all(lambda j: self._column(rows, j), self._sources, len(rows.lines))
-        named = {self.schema.columns[j].name: c for j, c in zip(self._sources, typed, strict=True)}
+        wanted = {
+            RawColumn(self.source, rows, at, [*self.schema.spellings(c.name).missing_texts]): c
+            for c, at in self._sources.items()
+        }
+        typed = convert_all(lambda raw: self._typed(raw, wanted[raw]), list(wanted))
+        named = {wanted[raw].name: column for raw, column in typed.items()}
         columns = dict.fromkeys(self._fillers, np.full(len(rows.lines), np.nan))
-        frame = pd.DataFrame(columns | {n: as_column(c) for n, c in named.items()}, copy=False)
+        frame = pd.DataFrame(columns | {n: as_column(n, c) for n, c in named.items()}, copy=False)
         self._remarks = {n: c.remark for n, c in named.items() if c.remark} | self._remarks
         if not self.distributions and (vague := [n for n in named if named[n].kind == "uncertain"]):
             frame = averaged(frame)
@@ -121,21 +136,12 @@ class Scoring:
         frame.attrs = ReadSpec(units=self._units, decimal=self.schema.read_spec.decimal).as_attrs()
         return Batch(rows.cells.rename_columns(self.source.names), frame)
 
-    def _column(self, rows: Rows, position: int) -> Typed:
-        column, at, spec = (
-            self.schema.columns[position],
-            self._sources[position],
-            self.schema.read_spec,
-        )
-        converter, name = self._converter, column.name
-        markers = [*self.schema.spellings(name).missing_texts, *converter.codes.get(at, ())]
-        markers += converter.options.missing_codes() or ()
+    def _typed(self, raw: RawColumn, column: Column) -> Typed:
         if column.numeric:
-            coerce = name in spec.coerced or converter.given.get(at) == "number"
-            return converter.numbers(
-                rows, at, markers, coerce=coerce, unit=spec.units.get(name, "")
-            )
-        texts = Texts.of(rows.cells[at], markers)
+            spec = self.schema.read_spec
+            coerce = column.name in spec.coerced or (raw.field.given and raw.field.kind == "number")
+            return raw.numbers(coerce=coerce, unit=spec.units.get(column.name, ""))
+        texts = Texts.of(raw.cells, raw.markers)
         return Typed("uncertain" if holds_uncertain(texts) else "category", texts.categorical())
 
 
@@ -150,12 +156,12 @@ def read_labelled(
     """Read a whole file as `predict` would, with its classes. `reading` is as for `read_table`."""
     options = Options(**reading)
     with open_source(path, options, [*schema.names, target.name]) as source:
-        scoring = Scoring(source, options, schema, target.name, used, distributions)
+        scoring = Scoring(source, schema, target.name, used, distributions)
         given, frames = zip(*scoring.batches(2**62), strict=True)
     frame: pd.DataFrame = pd.concat(frames, ignore_index=True)
     cells = pa.concat_tables(given)
     frame.attrs = frames[-1].attrs
     classes = Spellings(list(map(as_text, target.classes)), schema.read_spec.missing_codes)
-    texts = Texts.of(cells[source.find(target.name)], options.missing_codes() or ())
+    texts = Texts.of(cells[source.find(target.name)], options.missing_codes or ())
     labels = texts.spread(np.array([*map(classes.code, texts.values.to_pylist())], np.int64), -1)
     return Labelled(cells, frame, labels, scoring.notes())

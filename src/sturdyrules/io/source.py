@@ -1,10 +1,10 @@
-"""What every file format is turned into: column names, and batches of cells as they were typed."""
+"""What every file format is turned into: its columns, and batches of cells as they were typed."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,14 +14,14 @@ from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.tables.names import as_text, match
 from sturdyrules.tables.spellings import DEFAULT_MISSING
 
-Kind = Literal["number", "category", "ignore"]
+KINDS = ("number", "category", "ignore")
 MAX_COLUMNS = 25_000
 CELLS_PER_BATCH = 1_000_000
 
 Record = tuple[int, Sequence[str | None]]  # a row's line, and its cells
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass
 class Options:
     """What a user can say about a file. `read_table` describes each."""
 
@@ -42,26 +42,33 @@ class Options:
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise InputError(f'the separator must be one character, not "{self.separator}"')
         for kind in (self.types or {}).values():
-            if kind not in get_args(Kind):
-                raise InputError(f'there is no type "{kind}". {did_you_mean(kind, get_args(Kind))}')
-
-    def markers(self, categories: Collection[str] = ()) -> list[str]:
-        """Return the cells that are missing in any column. A known category is by default not."""
-        defaults = (code for code in DEFAULT_MISSING if code not in categories)
-        return ["", *(defaults if (codes := self.missing_codes()) is None else codes)]
-
-    def missing_codes(self) -> tuple[str, ...] | None:
-        """Return the codes for all columns, or None if the default ones are to apply."""
-        codes = tuple(code for column, code in self.codes() if column is None)
-        return None if self.unknown is None or (self.codes() and not codes) else codes
-
-    def codes(self) -> list[tuple[str | None, str]]:
-        """Return each missing-value code with its column, or with None if it is for all."""
+            if kind not in KINDS:
+                raise InputError(f'there is no type "{kind}". {did_you_mean(kind, KINDS)}')
         if isinstance(self.unknown, Mapping):
-            pairs = ((name, np.ravel(np.array(c, object))) for name, c in self.unknown.items())
-            return [(name, as_text(code).strip()) for name, codes in pairs for code in codes]
-        split = (as_text(code).rpartition("=") for code in self.unknown or ())
-        return [(n, c.strip()) if n and c else (None, (n + e + c).strip()) for n, e, c in split]
+            listed = ((name, np.array(codes, object).flat) for name, codes in self.unknown.items())
+            pairs = [(name, as_text(code)) for name, codes in listed for code in codes]
+        else:
+            split = (as_text(code).rpartition("=") for code in self.unknown or ())
+            pairs = [(name, c) if name and c else ("", name + sign + c) for name, sign, c in split]
+        self.column_codes = [(name, code.strip()) for name, code in pairs if name]
+        common = tuple(code.strip() for name, code in pairs if not name)
+        by_default = self.unknown is None or (bool(pairs) and not common)
+        self.missing_codes = None if by_default else common
+        self.markers = ["", *(DEFAULT_MISSING if by_default else common)]  # missing in any column
+
+
+@dataclass
+class Field:
+    """What the file, a model or the user says of one column."""
+
+    name: str
+    kind: str | None = None  # one of KINDS, or None to infer it
+    categories: Sequence[str] = ()  # as declared, in order
+    ordered: bool = False
+    role: str | None = None  # "target" or "weight"
+    codes: tuple[str, ...] = ()  # missing-value codes of its own
+    given: bool = False  # the user gave the kind
+    blank: bool = False  # its place in the header is empty, so the name is made up
 
 
 class Rows(NamedTuple):
@@ -77,32 +84,44 @@ class Rows(NamedTuple):
 
 @dataclass
 class Source:
-    """An open file. Columns are known by position, since names may be blank or repeated."""
+    """An open file. The reader for its format gives it fields and batches."""
 
     path: Path
-    names: list[str] = field(default_factory=list)
+    options: Options
+    expected: Collection[str]  # names that help to find the sheet and the header
+    fields: list[Field] = field(default_factory=list)
     batches: Iterator[Rows] = field(init=False)  # at least one, though it may be empty
     notes: list[str] = field(default_factory=list)
     is_page: bool = False  # laid out by hand, so there may be padding around the table
     named: bool = True  # False when nothing gave the columns names
-    decimal: str | None = "."  # the decimal mark that the format implies
+    implied_decimal: str | None = "."  # the decimal mark that goes with the format
+    shown_decimal: str | None = None  # the one that the user gave, or that the cells show
+    decimal: str | None = None  # the one that settles 1.234, if any does
     place: str = "line"  # what `Rows.lines` counts
-    declared: dict[int, Kind] = field(default_factory=dict)
-    categories: dict[int, list[str]] = field(default_factory=dict)  # as declared, in order
-    ordered: set[int] = field(default_factory=set)  # the declared categories rise in that order
-    missing: dict[int, list[str]] = field(default_factory=dict)  # declared codes, already null
-    target: int | None = None  # the column that the file declares to be the class
-    weight: int | None = None  # the column that the file declares to hold row weights
 
-    def name(self, names: Sequence[str]) -> None:
-        """Add columns."""
-        self.names += names
-        if len(self.names) > MAX_COLUMNS:
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.fields]
+
+    def check_width(self, width: int) -> None:
+        if width > MAX_COLUMNS:
             raise InputError(f"{self.path} has more than {MAX_COLUMNS:,} columns, the limit")
+
+    def declare(self, fields: Iterable[Field]) -> None:
+        self.fields += islice(fields, MAX_COLUMNS + 1)
+        self.check_width(len(self.fields))
+
+    def apply_options(self) -> None:
+        """Give the fields the user's types and codes. This comes before any batch is read."""
+        for name, kind in (self.options.types or {}).items():
+            column = self.fields[self.find(name)]
+            column.kind, column.given = kind, True
+        for name, code in self.options.column_codes:
+            self.fields[self.find(name)].codes += (code,)
 
     def batched(self, records: Iterator[Record]) -> Iterator[Rows]:
         """Gather rows into batches, and refuse a ragged one."""
-        width, size = len(self.names), CELLS_PER_BATCH // len(self.names) + 1
+        width, size = len(self.fields), CELLS_PER_BATCH // len(self.fields) + 1
         while True:
             batch = list(islice(records, size))
             for line, row in batch:
@@ -120,14 +139,12 @@ class Source:
 
     def find(self, name: str) -> int:
         """Return the position of a column that the user named."""
-        (position,) = match([str(name)], tuple(self.names))
-        if position < 0:
-            hint = did_you_mean(name, self.names)
-            if not self.named:
-                hint = f"It seems to have no header, so its columns are {self.names[0]} to "
-                hint += f"{self.names[-1]}; see --columns and --header."
-            raise InputError(f'{self.path} has no column "{name}". {hint}')
-        return position
+        names = tuple(self.names)
+        if (position := match([str(name)], names)[0]) >= 0:
+            return position
+        hint = f"It seems to have no header, so its columns are {names[0]} to {names[-1]}"
+        hint = did_you_mean(name, names) if self.named else f"{hint}; see --columns and --header."
+        raise InputError(f'{self.path} has no column "{name}". {hint}')
 
 
 def unnamed(width: int) -> list[str]:

@@ -7,6 +7,7 @@ repeat within a subject, as the number of the visit does not.
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ import pandas as pd
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.io.cells import Texts
 from sturdyrules.io.columns import Typed, is_whole
+
+Key = TypeVar("Key")  # whatever the caller knows a column by
 
 MAX_ROWS = 20_000  # the first rows of a table show its structure as well as all do
 MAX_CANDIDATES = 5
@@ -24,9 +27,9 @@ YEARS = (1800, 2100)
 
 
 def find_key(
-    identifiers: Mapping[int, Texts], columns: Mapping[int, Typed], free: Collection[int], y: Ints
-) -> int | None:
-    """Return the position of the column whose rows should stay together, if there is one.
+    identifiers: Mapping[Key, Texts], columns: Mapping[Key, Typed], free: Collection[Key], y: Ints
+) -> Key | None:
+    """Return the column whose rows should stay together, if there is one.
 
     It is one of the known `identifiers` if any repeats, and otherwise one of the `columns` that
     are `free`. `y` holds class codes, of shape (n_rows,).
@@ -43,7 +46,7 @@ def as_groups(texts: Texts) -> tuple[Ints, list[str]]:
     return codes, texts.values.to_pylist() + [""] * int(missing.sum())
 
 
-def _find_subject(columns: Mapping[int, Typed], free: Collection[int], y: Ints) -> int | None:
+def _find_subject(columns: Mapping[Key, Typed], free: Collection[Key], y: Ints) -> Key | None:
     y = y[:MAX_ROWS]
     comparable = (at for at in columns if columns[at].kind in ("number", "category"))
     values = {at: columns[at].values[:MAX_ROWS] for at in comparable}

@@ -32,7 +32,7 @@ def describe_column(name: str, typed: Typed) -> str:
         kind = "ordered " * typed.values.ordered + ("category" if len(names) == 1 else "categories")
         content = f"{len(names):,} {kind} ({_some(list(map(shown, names[:5])))}){_twins(names)}"
     parts = [content, f"{n_missing:,} missing" * bool(n_missing), typed.remark, hint]
-    return "; ".join(filter(None, parts))
+    return f"{name}: {'; '.join(filter(None, parts))}"
 
 
 def special_codes(distinct: Floats) -> list[float]:

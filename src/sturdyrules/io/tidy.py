@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, repeat
+from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from sturdyrules.arrays import Flags
 from sturdyrules.io.cells import Texts, is_text
-from sturdyrules.io.source import Rows, Source, counted, unnamed
+from sturdyrules.io.source import Rows, Source, counted
 from sturdyrules.tables.numbers import parse_numbers
 
 _TOTAL = re.compile(r"(grand )?(total(s|e|es)?|totaal|sum|summe|gesamt):?", re.IGNORECASE)
@@ -24,22 +24,18 @@ def whole(source: Source) -> Rows:
 
 
 def stream(source: Source) -> Iterator[Rows]:
-    """Read a batch at a time. A row with every cell empty is kept, unless several pad the end.
-
-    `source.names` is final once the first batch is out.
-    """
+    """Read a batch at a time. A row with every cell empty is kept, unless several pad the end."""
     batches = _without_headers(source)
-    held, *rest = islice(batches, 2)
-    for rows in chain(rest, batches):
-        source.names = _filled_in(source.names)
+    held, is_only = next(batches), True
+    for rows in batches:
         yield held
-        held = rows
+        held, is_only = rows, False
     filled = np.flatnonzero(~_rows_equal(held))
     padding = len(held.lines) - 1 - int(filled[-1]) if len(filled) else 0
     if source.is_page and padding > 1:
         source.notes.insert(0, f"Skipped {counted(padding, 'empty row')} below the table.")
         held = held.part(0, -padding)
-    yield _trimmed(source, held) if source.is_page and not rest else held
+    yield _trimmed(source, held) if source.is_page and is_only else held
 
 
 def _rows_equal(rows: Rows, texts: Sequence[str] = ()) -> Flags:
@@ -60,7 +56,7 @@ def _equal(cells: pa.ChunkedArray, text: str) -> Flags:
 
 def _without_headers(source: Source) -> Iterator[Rows]:
     """Drop the copies of the header that joining files leaves behind."""
-    header = list(source.names)
+    header = ["" if column.blank else column.name for column in source.fields]
     for rows in source.batches:
         yield rows.keep(~_rows_equal(rows, header)) if len(header) > 1 else rows
 
@@ -71,7 +67,7 @@ def _without_totals(source: Source, rows: Rows) -> Rows:
     if not _TOTAL.fullmatch(str(next(filter(None, last), "")).strip()):
         return rows
     for texts in (Texts.of(cells, [""]) for cells in rows.cells.itercolumns()):
-        values = texts.spread(parse_numbers(texts.values, source.decimal).values, np.nan)
+        values = texts.spread(parse_numbers(texts.values, source.implied_decimal).values, np.nan)
         if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
             source.notes.insert(0, f"Skipped the totals in {source.place} {rows.lines[-1]}.")
             return rows.part(0, -1)
@@ -81,11 +77,8 @@ def _without_totals(source: Source, rows: Rows) -> Rows:
 def _trimmed(source: Source, rows: Rows) -> Rows:
     """Drop the totals, and the columns that have neither a name nor a value."""
     rows = _without_totals(source, rows)
-    columns = enumerate(zip(source.names, rows.cells.itercolumns(), strict=True))
-    kept = [j for j, (name, c) in columns if name or not _equal(c, "").all()]
-    source.names = _filled_in([source.names[j] for j in kept])
+    kept = [
+        j for j, c in enumerate(source.fields) if not (c.blank and _equal(rows.cells[j], "").all())
+    ]
+    source.fields = [source.fields[j] for j in kept]
     return Rows(rows.cells.select(kept), rows.lines)
-
-
-def _filled_in(names: list[str]) -> list[str]:
-    return [name or made_up for name, made_up in zip(names, unnamed(len(names)), strict=True)]

@@ -9,13 +9,14 @@ import pandas as pd
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.errors import InputError
 from sturdyrules.files import FilePath
-from sturdyrules.io.columns import Converter, Typed, as_column, is_whole
-from sturdyrules.io.dates import parse_dates
+from sturdyrules.io.columns import RawColumn, Typed, as_column, convert_all, is_whole, read_spec
+from sturdyrules.io.dates import are_dates
 from sturdyrules.io.formats import read_rows
-from sturdyrules.io.screening import IDENTIFIER, why_constant, why_useless
-from sturdyrules.io.source import Options, Rows, Source, counted, unnamed
+from sturdyrules.io.screening import IDENTIFIER, is_key, is_time, screen
+from sturdyrules.io.source import Options, Rows, Source, counted
 from sturdyrules.io.subjects import as_groups, find_key
 from sturdyrules.io.summary import describe_classes, describe_column
+from sturdyrules.tables.numbers import parse_numbers
 
 
 @dataclass(frozen=True)
@@ -49,128 +50,99 @@ def read_training(
     repeats gives the groups. The options are those of `read_table`, and a column with a given type
     is always kept. `X.attrs` records how the cells were read, as for `read_table`.
     """
-    chosen = Options(**options)
     named = {"target": target, "group": group, "weight": weight, "time": time}
-    source, rows = read_rows(path, chosen, [name for name in named.values() if name is not None])
-    roles = _find_roles(source, named)
-    converter = Converter(source, chosen, rows)
-    rows = _with_classes(converter, rows, roles["target"])
-    y = _classes(converter, rows, roles["target"])
-    others = [position for position in range(len(source.names)) if position not in roles.values()]
-    typed = dict(zip(others, converter.infer_all(rows, others), strict=True))
+    given = {role: name for role, name in named.items() if name is not None}
+    source, rows = read_rows(path, Options(**options), list(given.values()))
+    places = _find_roles(source, given)
+    rows = _with_classes(RawColumn(source, rows, places["target"]), rows)
+    columns = [RawColumn(source, rows, at) for at in range(len(source.fields))]
+    roles = {role: columns[at] for role, at in places.items()}
+    y = _classes(roles["target"])
+    typed = convert_all(_infer, [column for column in columns if column not in roles.values()])
     codes = pd.factorize(y)[0]
-    left_out = _screen(converter, typed, codes, keep_constant)
-    key = roles["group"] if "group" in roles else _find_key(converter, rows, typed, left_out, codes)
-    kept, lines = {}, []
-    for position, column in typed.items():
-        name = source.names[position]
-        if reason := IDENTIFIER if position == key else left_out[position]:
-            lines.append(f"{name}: left out, as {reason}")
-        else:
-            lines.append(f"{name}: {describe_column(name, column)}")
-            kept[name] = as_column(column)
-    if not kept:
+    left_out = screen(typed, codes, keep_constant=keep_constant)
+    identifiers = {c: c.texts for c, reason in left_out.items() if reason == IDENTIFIER}
+    free = {c for c in typed if not (c in left_out or c.field.given or c.field.categories)}
+    free = {column for column in free if not is_time(column.name)}
+    if key := roles.get("group") or find_key(identifiers, typed, free, codes):
+        left_out[key] = IDENTIFIER
+    lines = [
+        f"{c.name}: left out, as {left_out[c]}" if c in left_out else describe_column(c.name, t)
+        for c, t in typed.items()
+    ]
+    if not (kept := {c.name: as_column(c.name, t) for c, t in typed.items() if c not in left_out}):
         why = f'{lines[0]}. Keep a column with --type "NAME=category".' if lines else ""
         why = why or "If it has more than one, give the --separator."
         raise InputError(f'{source.path} has no column to predict "{y.name}" from. {why}')
     X = pd.DataFrame(kept, copy=False)
-    X.attrs = converter.read_spec(typed).as_attrs()
-
-    group_name = groups = labels = None
-    if key is not None:
-        group_name, (groups, labels) = source.names[key], as_groups(converter.texts(rows, key))
-        lines.append(f"{group_name}: the group, {counted(len(labels), 'value')}")
-    weights, times = (
-        _measure(converter, rows, roles[role], role) if role in roles else None
-        for role in ("weight", "time")
-    )
-    lines += [f"{source.names[roles[r]]}: the {r}" for r in ("weight", "time") if r in roles]
+    X.attrs = read_spec(source, typed).as_attrs()
+    groups, labels = as_groups(key.texts) if key else (None, None)
+    if key and labels:
+        lines.append(f"{key.name}: the group, {counted(len(labels), 'value')}")
+    weights, times = (_measure(roles[r], r) if r in roles else None for r in ("weight", "time"))
+    lines += [f"{roles[role].name}: the {role}" for role in ("weight", "time") if role in roles]
     notes = [*source.notes, *lines, f"{y.name}: the target, {describe_classes(y)}"]
-    return Training(X, y, notes, groups, group_name, labels, weights, times)
+    return Training(X, y, notes, groups, key.name if key else None, labels, weights, times)
 
 
-def _find_roles(source: Source, named: dict[str, str | None]) -> dict[str, int]:
+def _find_roles(source: Source, given: dict[str, str]) -> dict[str, int]:
     """Return the positions of the target, and of any group, weight and time."""
-    roles = {role: source.find(name) for role, name in named.items() if name is not None}
-    if source.weight is not None:
-        roles.setdefault("weight", source.weight)
-    if source.target is not None:
-        roles.setdefault("target", source.target)
-    if "target" not in roles:
-        # Scribbles to the right of a table have no name, so the last named column is preferred.
-        made_up = unnamed(len(source.names))
-        free = [j for j in range(len(made_up)) if j not in roles.values()] or [0]
-        with_names = [j for j in free if source.names[j] != made_up[j]]
-        roles["target"] = (with_names if len(with_names) > 1 else free)[-1]
-    for role, position in roles.items():
-        if role != "target" and position == roles["target"]:
-            raise InputError(f'"{source.names[position]}" cannot be both the target and the {role}')
+    roles = {column.role: at for at, column in enumerate(source.fields) if column.role}
+    roles |= {role: source.find(name) for role, name in given.items()}
+    free = [at for at in range(len(source.fields)) if at not in roles.values()] or [0]
+    with_names = [at for at in free if not source.fields[at].blank]  # not scribbles to the right
+    target = roles.setdefault("target", (with_names if len(with_names) > 1 else free)[-1])
+    for role, at in roles.items():
+        if role != "target" and at == target:
+            raise InputError(f'"{source.names[at]}" cannot be both the target and the {role}')
     return roles
 
 
-def _screen(
-    converter: Converter, typed: dict[int, Typed], y: Ints, keep_constant: bool
-) -> dict[int, str | None]:
-    """Give the reason to leave out each column, or None."""
-    source, reasons = converter.source, dict.fromkeys(typed)
-    for at, column in typed.items():
-        if column.kind in ("ignore", "date"):
-            reasons[at] = "it holds dates" if column.kind == "date" else "its type is ignore"
-        elif at not in converter.given:
-            if at not in source.categories and len(typed) > 1:
-                reasons[at] = why_useless(source.names[at], column, y, first=at == 0)
-            reasons[at] = reasons[at] or (None if keep_constant else why_constant(column))
-    return reasons
-
-
-def _with_classes(converter: Converter, rows: Rows, at: int) -> Rows:
-    source = converter.source
-    if not len(rows.lines):
-        raise InputError(f"{source.path} has no rows")
-    known = converter.texts(rows, at).codes >= 0
+def _with_classes(target: RawColumn, rows: Rows) -> Rows:
+    source, known = target.source, target.texts.codes >= 0
     if not known.any():
-        raise InputError(f'{source.path} has no values in "{source.names[at]}", the target')
+        lacks = f'values in "{target.name}", the target' if len(known) else "rows"
+        raise InputError(f"{source.path} has no {lacks}")
     if dropped := int(np.count_nonzero(~known)):
         source.notes.append(f"Dropped {counted(dropped, 'row')} without a class.")
     return rows.keep(known)
 
 
-def _classes(converter: Converter, rows: Rows, at: int) -> "pd.Series[Any]":
-    name, typed = converter.source.names[at], converter.classes(rows, at)
-    if typed.kind == "category":
+def _infer(column: RawColumn) -> Typed:
+    if column.field.kind is None and is_key(column.name) and column.texts.matching("[a-z]").any():
+        column.field.kind = "category"  # subject 207a is no mistyped number
+    return column.infer()
+
+
+def _classes(target: RawColumn) -> "pd.Series[Any]":
+    """Convert the target. Labels become numbers only where that keeps their spelling."""
+    name, texts = target.name, target.texts
+    numbers = parse_numbers(texts.values, target.source.decimal)
+    worded = numbers.unit or numbers.beyond.any() or not np.isfinite(numbers.values).all()
+    respelled = texts.matching(r"^(\+|0\d)|^\d{16}").any()
+    if (worded or respelled) and not target.field.given and not are_dates(texts):
+        target.field.kind = "category"
+    if (typed := target.infer()).kind == "category":
         return pd.Series(typed.values, name=name).astype("str")
     if typed.kind == "number" and is_whole(typed.values):
-        return pd.Series(typed.values, name=name)
+        as_floats = texts.matching(r"\.0$").all()
+        return pd.Series(typed.values if as_floats else as_column(name, typed), name=name)
     holds = {"number": "measurements", "date": "dates", "uncertain": "uncertain values"}
     raise InputError(
-        f'{converter.source.path}: the target "{name}" holds {holds.get(typed.kind, "nothing")}, '
+        f'{target.source.path}: the target "{name}" holds {holds.get(typed.kind, "nothing")}, '
         f'not classes.\nChoose another --target, or give --type "{name}=category".'
     )
 
 
-def _find_key(
-    converter: Converter,
-    rows: Rows,
-    typed: dict[int, Typed],
-    left_out: dict[int, str | None],
-    y: Ints,
-) -> int | None:
-    """Return the position of an identifier that repeats, if there is one."""
-    keys = {at: converter.texts(rows, at) for at in typed if left_out[at] == IDENTIFIER}
-    declared = converter.given.keys() | converter.source.categories.keys()
-    return find_key(keys, typed, {at for at in typed if not left_out[at]} - declared, y)
-
-
-def _measure(converter: Converter, rows: Rows, at: int, role: str) -> Floats:
+def _measure(column: RawColumn, role: str) -> Floats:
     """Read the weights or the times, which every row must have."""
-    name = converter.source.names[at]
-    column: Typed = converter.infer(rows, at)
-    values = column.values if column.kind == "number" else np.full(len(rows.lines), np.nan)
-    if role == "time" and column.kind == "date":
-        dates = pd.Series(parse_dates(name, column.values))
+    typed = column.infer()
+    values = typed.values if typed.kind == "number" else np.full(len(column.lines), np.nan)
+    if role == "time" and typed.kind == "date":
+        dates = pd.Series(as_column(column.name, typed))
         values = (dates - dates.min()).dt.total_seconds().to_numpy()
     if (bad := np.isnan(values) | ((values < 0) & (role == "weight"))).any():
         needed = "a number, 0 or more," if role == "weight" else "a date or a number"
-        problem = f'"{name}" is the {role}, so it needs {needed} in every row'
-        raise converter.source.error(rows.lines[bad.argmax()], problem)
+        problem = f'"{column.name}" is the {role}, so it needs {needed} in every row'
+        raise column.source.error(column.lines[bad.argmax()], problem)
     return np.asarray(values, np.float64)

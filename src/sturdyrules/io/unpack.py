@@ -17,6 +17,13 @@ MAX_LINE = 16_000_000  # bytes
 MAX_UNPACKED = 500_000_000  # bytes; more only from a file of at least 1% of its unpacked size
 _CLUTTER = re.compile(r"(?i)/$|(^|/)(\.[^/]|readme|licen[cs]e|thumbs.db)")
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x1f]")  # a stray one makes chardet call text binary
+# Nearly any bytes decode as Windows-1252. These are signs that they were not written in it.
+_NOT_WESTERN = re.compile(
+    rb"(?<!\w)([\x80-\xff])(?!\1)[\x80-\xff]+(?!\w)"  # a word with no plain letter, as in Russian
+    rb"|(?<!\w)([\xa1-\xbf][@-~][\x81-\xff][@-\xff])+"  # Big5, whose second bytes may be plain
+    rb"|\xc3[\x80-\xbf]"  # an accented letter in UTF-8
+)
 
 
 def open_bytes(path: Path, stack: ExitStack) -> tuple[str, IO[bytes]]:
@@ -54,11 +61,16 @@ def open_text(path: Path, file: IO[bytes], encoding: str | None) -> TextIO:
         if len(sample) < 200_000 and not (sample and block.isascii() and sample.isascii()):
             sample = block if sample.isascii() else sample + block  # from the first that tells
     file.seek(0)
-    found = chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding=None)
+    found = chardet.detect(_CONTROLS.sub(b" ", sample), include_encodings=ENCODINGS)
     name = encoding or found["encoding"]
-    if not name:
-        raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text; give its --encoding")
+    if not name or (not encoding and "1252" in name and not _is_western(sample)):
+        raise UnicodeError
     try:
         return io.TextIOWrapper(file, "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name)
     except LookupError:
         raise InputError(f'there is no encoding "{encoding}"') from None
+
+
+def _is_western(sample: bytes) -> bool:
+    n_odd = len(sample) - len(_NOT_WESTERN.sub(b"", sample))
+    return 2 * n_odd <= len(sample) - len(sample.decode("ascii", "ignore"))
