@@ -41,7 +41,7 @@ def test_a_reader_gets_every_class_and_risk_of_a_hand_built_scorecard(kind):
     assert_printout_scores(estimator, rows.drop(columns=["age", "months"]))
 
 
-@pytest.mark.parametrize("name", ["thyroid", "voting", "anneal", "iris"])
+@pytest.mark.parametrize("name", ["thyroid", "voting", "anneal", "iris", "glass"])
 def test_a_reader_gets_every_class_and_risk_of_a_fitted_scorecard(name):
     X = read_table(DATA / f"{name}.csv")
     y = X.pop("class").astype(str)
@@ -107,7 +107,7 @@ def test_whole_numbers_have_ranges_that_include_both_ends():
 
 def test_a_blank_that_is_scored_by_the_other_cells_has_its_line():
     model = replace(HEART, rules=(rule(Blank("age"), points=(0, -7)),), slopes=())
-    assert "age  any value  -7\n     blank       0\n" in model.describe()
+    assert "age   any value  -7\n      blank       0\n" in model.describe()
 
 
 def test_a_rule_without_points_is_named_and_has_no_lines():

@@ -149,8 +149,9 @@ class Layout:
         model, (_, start, block) = self._model, self.sections[0]
         lowest, highest = (start + points for points in block.extremes)
         reach = model.points_to_double_odds * math.log2(49)  # from even odds to 2% or 98%
-        lowest = max(lowest, min(math.floor(model.even_total - reach), start - round(reach / 3)))
-        highest = min(highest, max(math.ceil(model.even_total + reach), start + round(reach / 3)))
+        usual = round(reach * 2 / 3)  # most rows are about this close to the start
+        lowest = max(lowest, min(math.floor(model.even_total - reach), start - usual))
+        highest = min(highest, max(math.ceil(model.even_total + reach), start + usual))
         for step in (digit * 10**power for power in count() for digit in (1, 2, 5)):
             shown = range(lowest // step * step, highest + step, step)
             # Steps of about one doubling, or finer if the totals span only a few.

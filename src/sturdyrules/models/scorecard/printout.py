@@ -11,6 +11,7 @@ from sturdyrules.models.scorecard.wording import signed
 if TYPE_CHECKING:
     from sturdyrules.models.scorecard.model import Scorecard
 
+INDENT = "    "
 TOTALS_IN_A_ROW = 13
 
 
@@ -29,7 +30,8 @@ def printout(model: "Scorecard") -> str:
 
 def _columns(block: Block) -> list[str]:
     lines = [line for entry in block.entries for line in entry.lines]
-    name_width = _width(entry.name for entry in block.entries if entry.lines)
+    # At least as wide as the indent, so that a column's further lines cannot pass for a stand-in.
+    name_width = _width([INDENT, *(entry.name for entry in block.entries if entry.lines)])
     values_width = _width(line.values for line in lines)
     points_width = _width(signed(line.points) for line in lines)
     texts = []
@@ -40,7 +42,7 @@ def _columns(block: Block) -> list[str]:
             texts.append(f"{name:{name_width}}  {values:{values_width}}  {number}{then}")
         if entry.stand_ins:
             texts.append(f"{'  ' * bool(entry.lines)}If {entry.name} is missing:")
-            texts += (f"    {text}" for text in _columns(entry.stand_ins) + _rules(entry.stand_ins))
+            texts += (INDENT + text for text in _columns(entry.stand_ins) + _rules(entry.stand_ins))
     return texts
 
 
