@@ -21,7 +21,7 @@ plan, settings = study.plan, study.plan.config
 
 # Each rule's first input is `rerun_if_changed(RULE)`. Its body, `run_stage(RULE, ...)`, calls
 # sturdyrules.study.stages.RULE.run with the inputs, outputs and params that have names.
-rerun_if_changed = study.fingerprints.rerun_if_changed
+rerun_if_changed = study.rerun_if_changed
 run_stage = study.run_stage
 
 RESULTS = plan.results
@@ -44,7 +44,7 @@ include: "workflow/rules/papers.smk"
 rule all:
     default_target: True
     input:
-        rules.report.output.page,
+        study.unless_finished(rules.report.output.page),
 
 
 onstart:

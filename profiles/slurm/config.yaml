@@ -17,6 +17,5 @@ slurm-init-seconds-before-status-checks: 65
 # As in the default profile, which this one replaces.
 force-use-threads: true
 scheduler: greedy
-rerun-triggers: mtime
 rerun-incomplete: true
 nolock: true

@@ -64,18 +64,18 @@ class Project:
 
     @classmethod
     def create(cls, folder):
-        # copytree keeps times, and with them numba's compiled kernels.
-        for name in ("src", "workflow", "profiles", "data"):
+        for name in ("workflow", "profiles"):
             shutil.copytree(ROOT / name, folder / name)
+        for name in ("src", "data"):
+            (folder / name).symlink_to(ROOT / name)
         shutil.copy(ROOT / "Snakefile", folder)
         shutil.copy(ROOT / "data/iris.csv", folder / "flowers.csv")
         (folder / "config.yaml").write_text(yaml.safe_dump(SMALL, sort_keys=False))
         return cls(folder)
 
     def copy(self, folder):
-        """Copy the project. The source, which is most of it, is shared until it is edited."""
-        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("src"))
-        (folder / "src").symlink_to((self.folder / "src").resolve())
+        """Copy the project. The source and its compiled kernels are shared until it is edited."""
+        shutil.copytree(self.folder, folder, symlinks=True)
         return Project(folder)
 
     def own_source(self):

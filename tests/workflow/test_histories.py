@@ -39,10 +39,11 @@ CONFIGS = {
     "cra": [{}, {"n_bins": 4}],
 }
 MASKING = 'run_stage("mask", wildcards, input, output, params, log'
+TRAINING = "src/sturdyrules/study/stages/train.py"
 FIRST_ROW = "\n5.1,3.5,1.4,0.2,"
 EDITS = {  # each changes the scores: a file, a piece of its text, and what takes that one's place
     "data": ("flowers.csv", FIRST_ROW, "\n7.9,2.0,6.9,2.5,Iris-setosa" * 9 + FIRST_ROW),
-    "our code": ("src/sturdyrules/study/stages/train.py", "    codes = ", "    clusters[:] = 0\n    codes = "),
+    "our code": (TRAINING, "    codes = ", "    clusters[:] = 0\n    codes = "),
     "their fit": ("helper.py", "STRIDE = 1", "STRIDE = 10 - 1"),
     "their predict": ("helper.py", "SMOOTHING = 0.125", "SMOOTHING = 0.5"),
     "a rule's body": ("workflow/rules/data.smk", MASKING + ")", MASKING + ', seed="9")'),

@@ -4,6 +4,7 @@ import ast
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from projects import ROOT
@@ -58,12 +59,19 @@ def test_a_users_code_is_followed_through_packages_and_modules(tmp_path, monkeyp
 
     def checksums():
         imports._scan_other.cache_clear()
-        return imports.module_checksums("own.model")
+        with mock.patch.dict(sys.modules):
+            return imports.module_checksums("own.model")
 
     before = checksums()
     assert before.keys() == {"own", "helper", "last", "yaml"}
     (tmp_path / edited).write_text(files[edited] + "\nx = 1")
     assert checksums() != before
+
+
+def test_our_public_names_lead_to_the_learners(tmp_path, monkeypatch):
+    (tmp_path / "wrapper.py").write_text("from sturdyrules import PrismClassifier")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert "sturdyrules.learners.prism.covering" in imports.module_checksums("wrapper")
 
 
 def test_a_run_with_nothing_to_do_loads_no_heavy_library():

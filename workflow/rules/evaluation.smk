@@ -94,4 +94,4 @@ rule summarize:
         failures=lambda _: plan.failures,
     run:
         run_stage("summarize", wildcards, input, output, params, log, config=study.given)
-        study.discard_final_models()
+        study.after_summary(output.metrics)

@@ -20,26 +20,21 @@ rule refit:
         run_stage("refit", wildcards, input, output, params, log)
 
 
-SUMMARIES = {name: str(file) for name, file in rules.summarize.output.items()}
-MODELS = expand(rules.refit.output.model, dataset=plan.refitted)
-REPORTED = [*SUMMARIES.values(), *MODELS]
-
-
 rule report:
     """Answer, on one page, which model to trust when values go missing."""
     input:
-        study.unless_finished(rerun_if_changed("report"), REPORTED),
+        rerun_if_changed("report"),
+        **rules.summarize.output,
+        models=expand(rules.refit.output.model, dataset=plan.refitted),
     output:
         page=report(f"{RESULTS}/report.html", category="Results"),
     log:
         f"{LOGS}/report.log",
     localrule: True
     params:
-        lambda _: [study.fingerprints.checksum(file) for file in REPORTED],
         # The folders are not outputs: Snakemake would empty them, of the user's own files too.
         figures=lambda _: f"{RESULTS}/figures",
         tables=lambda _: f"{RESULTS}/tables",
-        options=lambda _: SUMMARIES | {"models": MODELS},
     run:
         run_stage("report", wildcards, input, output, params, log)
-        study.record_finished()
+        study.after_report(output.page)

@@ -20,6 +20,12 @@ def locate(source: str) -> Path | None:
     return path if path.is_file() else bundled_tables().get(source, path)
 
 
+def companions(path: Path) -> list[Path]:
+    """Name the files that a reader may open beside a table: C4.5's names, and SAS's labels."""
+    plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    return [*map(plain.with_suffix, (".names", ".NAMES")), path.with_suffix(".sas7bcat")]
+
+
 def fetch(where: str, folder: Path) -> Path:
     """Return a source's file. A URL is downloaded into `folder`."""
     if path := locate(where):

@@ -7,9 +7,7 @@ are valid for as long as both still match.
 
 import json
 import os
-import re
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -17,8 +15,7 @@ from uuid import uuid4
 from snakemake.io import ancient
 
 from sturdyrules.files import file_checksum, write_text
-from sturdyrules.study.home import HOME
-from sturdyrules.study.imports import code_checksum, digest
+from sturdyrules.study.imports import code_checksum, digest, rule_checksum
 
 Wildcards = Any  # Snakemake's, or a dictionary of them
 
@@ -26,41 +23,37 @@ Wildcards = Any  # Snakemake's, or a dictionary of them
 class Fingerprints:
     """The records of one results folder.
 
-    `rules` is the Snakefile's object of that name. `signal` is a scratch file that every job has
-    as its first input, by which we tell Snakemake to run the job again.
+    `rules` is the Snakefile's object of that name. Every job's first input is `signal`, a scratch
+    file. Snakemake runs a job again if that is newer than its outputs, unless we call it ancient.
     """
 
-    def __init__(self, rules: Any, folder: str, signal: str, *, deciding: bool) -> None:
-        self._rules, self._folder, self._signal = rules, folder, signal
-        self._deciding = deciding  # False in a process that Snakemake started for one job
+    def __init__(self, rules: Any, folder: str) -> None:
+        self._rules, self._folder = rules, folder
         self._checksums: dict[tuple[Any, ...], str] = {}
-        self._renewed = not deciding and Path(signal).exists()
-        self._jobs: list[tuple[str, Wildcards]] = []  # all that Snakemake has asked about
-        if not Path(signal).exists():
+        self.records = Path(folder, ".fingerprints")
+        self.jobs: list[tuple[str, Wildcards]] = []  # all that Snakemake has asked about
+        self.signal = f".snakemake/sturdyrules/changed-{digest(folder)[:8]}"
+        self.renewed = False
+        if not Path(self.signal).exists():
             self.renew_signal()
 
-    def rerun_if_changed(self, rule: str) -> Callable[[Wildcards], Any]:
-        """Return an input function that makes a rule's job run unless its outputs are valid."""
-
-        def signal(wildcards: Wildcards) -> Any:
-            self._jobs.append((rule, wildcards))
-            if not self._deciding or self.is_valid(rule, wildcards):
-                return ancient(self._signal)
-            outputs = [Path(name) for name in self._files(rule, "output", wildcards)]
-            if times := [output.stat().st_mtime for output in outputs if output.exists()]:
+    def signal_for(self, rule: str, wildcards: Wildcards) -> Any:
+        """Return a job's first input: ancient if its outputs are valid, else newer than they."""
+        self.jobs.append((rule, wildcards))
+        if self.is_valid(rule, wildcards):
+            return ancient(self.signal)
+        outputs = [Path(name) for name in self._files(rule, "output", wildcards)]
+        if times := [output.stat().st_mtime for output in outputs if output.exists()]:
+            if not self.renewed or min(times) >= Path(self.signal).stat().st_mtime:
                 self.renew_signal()
-                if min(times) > Path(self._signal).stat().st_mtime:
-                    raise SystemExit(f"error: {outputs[0]} is dated in the future; delete it")
-            return self._signal
-
-        return signal
+            if min(times) >= Path(self.signal).stat().st_mtime:
+                raise SystemExit(f"error: {outputs[0]} is dated in the future; delete it")
+        return self.signal
 
     def renew_signal(self) -> None:
-        """Make the signal newer than every existing output, once in a run."""
-        if not self._renewed:
-            Path(self._signal).parent.mkdir(parents=True, exist_ok=True)
-            write_text(self._signal, uuid4().hex)  # Snakemake ignores a new file with old content
-            self._renewed = True
+        Path(self.signal).parent.mkdir(parents=True, exist_ok=True)
+        write_text(self.signal, uuid4().hex)  # Snakemake ignores a new file with old content
+        self.renewed = True
 
     def is_valid(self, rule: str, wildcards: Wildcards) -> bool:
         fingerprint, written = self._read(rule, wildcards)
@@ -87,7 +80,7 @@ class Fingerprints:
 
     def record_study(self, fingerprint: str) -> None:
         """Note a finished study as if it were one job, which wrote the files of all its jobs."""
-        written = [self._read(*job)[1] for job in self._jobs]
+        written = [self._read(*job)[1] for job in self.jobs]
         self.write("study", {}, [fingerprint, {k: v for each in written for k, v in each.items()}])
 
     def study_is_valid(self, fingerprint: str) -> bool:
@@ -95,9 +88,8 @@ class Fingerprints:
         return recorded == fingerprint and self._intact(written)
 
     def write(self, rule: str, wildcards: Wildcards, content: Any, suffix: str = ".json") -> None:
-        path = self.path(rule, wildcards, suffix)
-        path.parent.mkdir(exist_ok=True)
-        write_text(path, json.dumps(content))
+        self.records.mkdir(exist_ok=True)
+        write_text(self.path(rule, wildcards, suffix), json.dumps(content))
 
     def discard(self, rule: str, wildcards: Wildcards, keep: Iterable[str] = ()) -> None:
         """Remove the files that a job last wrote, unless someone has changed them since."""
@@ -108,8 +100,7 @@ class Fingerprints:
                 path.unlink(missing_ok=True)
 
     def path(self, rule: str, wildcards: Wildcards, suffix: str = ".json") -> Path:
-        job = digest(sorted(wildcards.items()))
-        return Path(f"{self._folder}/.fingerprints/{rule}-{job}{suffix}")
+        return self.records / f"{rule}-{digest(sorted(wildcards.items()))}{suffix}"
 
     def _read(self, rule: str, wildcards: Wildcards) -> tuple[str | None, dict[str, str]]:
         try:
@@ -142,12 +133,3 @@ class Fingerprints:
         except OSError:
             return "absent"
         return self._checksums[key]
-
-
-@cache
-def rule_checksum(*names: str) -> str:
-    """Return a checksum of the workflow's text, leaving out all rules but those named."""
-    files = [HOME / "Snakefile", *sorted(HOME.glob("workflow/rules/*.smk"))]
-    text = "\n".join(file.read_text(encoding="utf-8") for file in files)
-    rule = re.compile(r"^(?:rule|checkpoint) (\w+):.*\n(?:[ #].*\n|\n)*", re.MULTILINE)
-    return digest(rule.sub(lambda match: match[0] if match[1] in names else "", text))

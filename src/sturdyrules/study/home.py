@@ -12,7 +12,7 @@ def bundled_tables() -> dict[str, Path]:
     return {path.stem: path for path in sorted((HOME / "data").glob("*.csv"))}
 
 
-def snakemake_command(cores: int | str) -> list[str]:
+def snakemake_command(cores: int | str, snakefile: str = SNAKEFILE) -> list[str]:
     """Start the command that runs our workflow in the current folder, on this machine."""
-    files = ["--snakefile", SNAKEFILE, "--workflow-profile", str(HOME / "profiles" / "default")]
+    files = ["--snakefile", snakefile, "--workflow-profile", str(HOME / "profiles" / "default")]
     return [sys.executable, "-m", "snakemake", *files, "--cores", str(cores)]

@@ -1,4 +1,4 @@
-"""Checksums of the code that a job runs, found by following imports without running them."""
+"""Checksums of the code that a job runs: its rule, and the modules found by following imports."""
 
 import ast
 import hashlib
@@ -6,14 +6,16 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
-from importlib import metadata
+from importlib import import_module, metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from sturdyrules.files import file_checksum
-from sturdyrules.study.home import PACKAGE
+from sturdyrules.registry import LEARNERS
+from sturdyrules.study.home import HOME, PACKAGE
 
 # Libraries that every job depends on: the name to import, and the name to install.
 LIBRARIES = {name: name for name in ("numba", "numpy", "pandas", "pyarrow", "scipy")}
@@ -21,11 +23,20 @@ LIBRARIES["sklearn"] = "scikit-learn"
 ASSETS = (".css", ".html", ".js", ".toml")
 # Far quicker than parsing this package at every start; a test holds it to what the parser finds.
 IMPORT = re.compile(r"^ *(?:from|import) (sturdyrules\.[\w.]+)(?: import (\([^)]*|.*))?", re.M)
+RULE = re.compile(r"^(?:rule|checkpoint) (\w+):.*\n(?:[ #].*\n|\n)*", re.M)
+RULE_FILES = [HOME / "Snakefile", *sorted(HOME.glob("workflow/rules/*.smk"))]
+WORKFLOW = "\n".join(file.read_text(encoding="utf-8") for file in RULE_FILES)
 
 
 def digest(content: Any) -> str:
     """Return a checksum of anything that can be written as JSON."""
     return hashlib.sha256(json.dumps(content, default=repr).encode()).hexdigest()[:32]
+
+
+@cache
+def rule_checksum(*names: str) -> str:
+    """Return a checksum of the workflow's text, leaving out all rules but those named."""
+    return digest(RULE.sub(lambda match: match[0] if match[1] in names else "", WORKFLOW))
 
 
 @cache
@@ -59,6 +70,9 @@ def _scan_ours(module: str) -> tuple[str, list[str]] | None:
                 for origin, names in IMPORT.findall(source)
                 for name in ["", *re.findall(r"\w+", names)]
             ]
+            if stem == PACKAGE:  # it imports its public names on first use
+                learners = (each.estimator.rpartition(".")[0] for each in LEARNERS.values())
+                imports += [f"sturdyrules.{name}" for name in ("io", *learners)]
             return digest([source, _assets(path.parent)]), imports
     return None  # a name imported from a module, not a module
 
@@ -84,7 +98,11 @@ def _scan_other(package: str) -> tuple[str, list[str]] | None:
     files = [file for root in roots for file in [root, *sorted(root.rglob("*.py"))]]
     files = [file for file in files if file.is_file()]
     imports = [name for file in files if file.suffix == ".py" for name in _imports(file)]
-    return digest([file_checksum(file) for file in files]), imports
+    checksum = digest([file_checksum(file) for file in files])
+    if not all(find_spec(name.partition(".")[0]) for name in imports if not name.startswith("__")):
+        with suppress(Exception, SystemExit):  # running it may add their folder to sys.path
+            import_module(package)
+    return checksum, imports
 
 
 def _imports(file: Path) -> Iterator[str]:

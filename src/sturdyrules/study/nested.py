@@ -16,17 +16,22 @@ VARIABLE = "STURDYRULES_NESTED"  # names the file that holds the inner run's ins
 class Instructions(NamedTuple):
     config: dict[str, Any]
     failures: Sequence[dict[str, str]]  # the methods to leave out, each on one data set
-    name: str  # tells apart inner runs that go on side by side
 
 
 def run_nested(
-    config: dict[str, Any], cores: int, options: list[str], failures: Sequence[dict[str, str]] = ()
+    config: dict[str, Any],
+    cores: int,
+    rules: Sequence[str],
+    arguments: list[str],
+    failures: Sequence[dict[str, str]] = (),
 ) -> subprocess.CompletedProcess[str]:
+    """Run only the rules named, on this machine. The outer run has read the tables already."""
     # The Snakefile needs some config file to exist, but then takes the config from us.
-    command = [*snakemake_command(cores), "--configfile", str(HOME / "config.yaml"), *options]
+    command = [*snakemake_command(cores), "--configfile", str(HOME / "config.yaml")]
+    command += ["--allowed-rules", *rules, *arguments]
     with TemporaryDirectory() as scratch:
         file = Path(scratch, "instructions")
-        file.write_bytes(pickle.dumps(Instructions(config, failures, " ".join(options))))
+        file.write_bytes(pickle.dumps(Instructions(config, failures)))
         environment = os.environ | {VARIABLE: str(file), "SNAKEMAKE_PROFILE": "none"}
         return subprocess.run(command, env=environment, stderr=subprocess.PIPE, text=True)
 

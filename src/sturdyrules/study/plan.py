@@ -1,14 +1,14 @@
 """What a config asks for: the files that rules take, their params, and their resources."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from sturdyrules.registry import LEARNERS
 from sturdyrules.study.config import BASELINES, GRID, Config, Method
-from sturdyrules.study.fingerprints import Wildcards, rule_checksum
-from sturdyrules.study.imports import code_checksum
+from sturdyrules.study.fingerprints import Wildcards
+from sturdyrules.study.imports import code_checksum, rule_checksum
 
 # The rules that work on one split. On a cluster, `run_slice` runs them all inside one job.
 SPLIT_RULES = (
@@ -24,6 +24,7 @@ class Plan:
         self.failures = list(failures)  # the methods to leave out, each on one data set
         self.results = Path(config.results).expanduser().as_posix()
         self.methods = {method.name: method for method in config.methods}
+        self._modules = {m.name: _modules(m) for m in [Method(name=GRID), *config.methods]}
         others = [method for method in config.methods if method.name != GRID]
         self.learners = [method.name for method in others if method.learner]
         self.baselines = [method.name for method in others if not method.learner]
@@ -118,10 +119,10 @@ class Plan:
     def method_code(self, wildcards: Wildcards) -> str:
         """Return a checksum of the code of a job's method, which its stage imports by name."""
         name = str(self.method_of(wildcards))
-        return code_checksum(_module(self.methods.get(name) or Method(name=GRID)))
+        return code_checksum(*self._modules.get(name, ()))
 
     def learners_code(self, _: Wildcards) -> str:
-        return code_checksum(*(_module(m) for m in self.config.methods if m.learner))
+        return code_checksum(*(self._modules[m.name][0] for m in self.config.methods if m.learner))
 
     def slice_settings(self, wildcards: Wildcards) -> list[Any]:
         """Describe all that the work on one split depends on, besides its table."""
@@ -138,7 +139,7 @@ class Plan:
 
     def _code_of(self, rules: Sequence[str]) -> list[str]:
         stages = [f"sturdyrules.study.stages.{rule}" for rule in rules]
-        methods = map(_module, self.config.methods)
+        methods = [module for modules in self._modules.values() for module in modules]
         return [
             code_checksum(*stages, *methods, "sturdyrules.study.session"),
             rule_checksum(*rules),
@@ -155,10 +156,19 @@ class Plan:
         return attempt * min(int(10 + table_mb * n_models / 4), MAX_MINUTES)
 
 
-def _module(method: Method) -> str:
-    if method.learner:
-        return f"sturdyrules.{LEARNERS[method.learner].estimator}".rpartition(".")[0]
-    return BASELINES.get(method.use, method.use).rpartition(".")[0]
+def _modules(method: Method) -> list[str]:
+    """Name a method's module, and those of the estimators nested in its settings."""
+    ours = method.learner and f"sturdyrules.{LEARNERS[method.learner].estimator}"
+    paths = [ours or BASELINES.get(method.use, method.use), *_nested_paths(method.settings)]
+    return [path.rpartition(".")[0] for path in paths]
+
+
+def _nested_paths(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from [str(value["use"])] if "." in str(value.get("use")) else []
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        yield from _nested_paths(item)
 
 
 def _any_of(names: Iterable[str]) -> str:

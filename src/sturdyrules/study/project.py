@@ -10,9 +10,9 @@ from typing import Any
 from sturdyrules.errors import InputError
 from sturdyrules.files import write_text
 from sturdyrules.study.config import RESERVED, parse_config
-from sturdyrules.study.home import HOME, snakemake_command
+from sturdyrules.study.home import HOME, SNAKEFILE, snakemake_command
 
-SNAKEFILE = """# Run with `snakemake --cores 8`. The settings are in config.yaml.
+PROJECT_SNAKEFILE = """# Run with `snakemake --cores 8`. The settings are in config.yaml.
 
 from sturdyrules.study.home import SNAKEFILE
 
@@ -39,7 +39,10 @@ def run_study(
     `dataset` is the table's entry in a config, without its source.
     """
     configured = (directory / "config.yaml").is_file()
-    command = snakemake_command(cores or "all") + ["--keep-going"] * keep_going
+    own = directory / "Snakefile"  # as `init` wrote it, it may have gained rules that make tables
+    extended = data is None and own.is_file() and b"include: SNAKEFILE" in own.read_bytes()
+    command = snakemake_command(cores or "all", own.name if extended else SNAKEFILE)
+    command += ["--keep-going"] * keep_going
     with TemporaryDirectory() as scratch:
         if data is not None:
             settings = Path(scratch, "config.json")
@@ -55,7 +58,7 @@ def init_project(directory: Path) -> list[Path]:
     """Write a config, a Snakefile that uses ours, and the profiles. Nothing is overwritten."""
     copied = [HOME / "config.yaml", *sorted(HOME.glob("profiles/*/config.yaml"))]
     files = {directory / path.relative_to(HOME): path.read_text() for path in copied}
-    files[directory / "Snakefile"] = SNAKEFILE
+    files[directory / "Snakefile"] = PROJECT_SNAKEFILE
     if existing := [path for path in files if path.exists()]:
         raise InputError(f"{existing[0]} exists already; choose another folder")
     for path, text in files.items():

@@ -4,26 +4,27 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from snakemake.io import ancient
 from snakemake.logging import logger
-from snakemake.settings.enums import RerunTrigger
 
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.files import SCRATCH_PREFIX
 from sturdyrules.study import nested
 from sturdyrules.study.config import parse_config
-from sturdyrules.study.fetch import locate
+from sturdyrules.study.fetch import companions, locate
 from sturdyrules.study.fingerprints import Fingerprints, Wildcards
 from sturdyrules.study.home import bundled_tables
 from sturdyrules.study.imports import digest
-from sturdyrules.study.plan import Plan
+from sturdyrules.study.overrides import type_settings
+from sturdyrules.study.plan import SPLIT_RULES, Plan
 from sturdyrules.study.workers import StageError, Workers, collect_garbage_seldom
 
 SUBMIT_HOST_CORES = 2
+NO_RATE_LIMIT = 100_000  # jobs a second, as the default profile has it
 
 
 class Study:
@@ -32,19 +33,18 @@ class Study:
     def __init__(self, config: Mapping[str, Any], workflow: Any, rules: Any, checkpoints: Any):
         collect_garbage_seldom()
         sys.path.append(str(Path.cwd()))  # where a user's own classifiers are
-        self._workflow, self._checkpoints = workflow, checkpoints
+        self._workflow, self._rules, self._checkpoints = workflow, rules, checkpoints
         self._nested = nested.instructions()
-        self.given, failures, name = self._nested or (dict(config), (), "")
-        signal = f".snakemake/sturdyrules/changed{'-' + digest(name) if name else ''}"
+        config = type_settings(config) if "methods" in workflow.config_settings.config else config
+        self.given, failures = self._nested or (dict(config), ())
         try:
             self.plan = Plan(parse_config(self.given), failures)
-            self.fingerprints = Fingerprints(
-                rules, self.plan.results, signal, deciding=workflow.is_main_process
-            )
+            self.fingerprints = Fingerprints(rules, self.plan.results)
         except (InputError, OSError) as error:
             raise SystemExit(f"error: {error}") from None
         self._results = Path(self.plan.results)
         self._workers = Workers(self._cores)
+        self._our_rules: set[str] = set()
         self._findings: list[str] = []
 
     def _cores(self) -> int:
@@ -54,21 +54,49 @@ class Study:
 
     # Inputs and params that depend on more than the config
 
-    def sources_from_rules(self, wildcards: Wildcards) -> list[str]:
-        """List the files of a data set that another rule makes."""
-        files = map(str, self._local_files(wildcards["dataset"]))
-        return [f for f in files if any(rule.is_producer(f) for rule in self._workflow.rules)]
+    def rerun_if_changed(self, rule: str) -> Callable[[Wildcards], Any]:
+        """Return an input function that makes a rule's job run unless its outputs are valid."""
+        self._our_rules.add(rule)
 
-    def source_checksums(self, wildcards: Wildcards) -> list[str]:
-        """Stand for its other files by their content. As inputs, their dates would count too."""
-        dataset, made = wildcards["dataset"], self.sources_from_rules(wildcards)
-        files = [path for path in self._local_files(dataset) if str(path) not in made]
+        def signal(wildcards: Wildcards) -> Any:
+            if not self._workflow.is_main_process or (self._nested and rule == "download"):
+                return ancient(self.fingerprints.signal)  # the main run has decided already
+            if not self.fingerprints.jobs:
+                self._prepare()
+            return self.fingerprints.signal_for(rule, wildcards)
+
+        return signal
+
+    def _prepare(self) -> None:
+        """Do what needs the run's settings, which Snakemake lacks while it parses the rules."""
+        self._started_with = self._fingerprint()  # now, so that an edit during the run is noticed
+        if not (scheduling := self._workflow.scheduling_settings):
+            return
+        # Under any rate limit, each finished job starts a chain of timers in the scheduler, and
+        # these soon fill a core. The settings take None, but the command line cannot say it.
+        limit = scheduling.max_jobs_per_timespan
+        if limit and limit.max_jobs / limit.timespan >= NO_RATE_LIMIT:
+            scheduling.max_jobs_per_timespan = None
+        if self._nested:
+            self.fingerprints.renewed = True  # by the outer run, for all that it starts
+        elif not self._workflow.dryrun:
+            self.fingerprints.renew_signal()
+
+    def sources_from_rules(self, wildcards: Wildcards) -> list[str]:
+        """List the files of a data set that another rule makes. All others must exist."""
+        files = self._local_files(dataset := wildcards["dataset"])
         for path in files:
-            if not path.is_file():
+            if not (path.is_file() or self._is_made(path)):
                 hint = f", nor a bundled table. {did_you_mean(path, bundled_tables())}"
                 problem = f'there is no file "{path}"{"" if path.suffix else hint}'
                 raise SystemExit(f'error: data set "{dataset}": {problem}')
-        files += [path.with_suffix(".names") for path in files]
+        return [str(path) for path in files if self._is_made(path)]
+
+    def source_checksums(self, wildcards: Wildcards) -> list[str]:
+        """Stand for its other files by their content. As inputs, their dates would count too."""
+        sources = self._local_files(wildcards["dataset"])
+        files = [path for path in sources if not self._is_made(path)]
+        files += [companion for path in sources for companion in companions(path)]
         return [self.fingerprints.checksum(str(path)) for path in files]
 
     def gathered_scores(self, _: Wildcards) -> list[str]:
@@ -78,34 +106,32 @@ class Study:
         for dataset in self.plan.config.datasets:
             splits = self.plan.config.splits_for(dataset)
             if splits is None:
-                # Snakemake reads the signal's date before it meets the jobs after a checkpoint.
-                self.fingerprints.renew_signal()
+                if self._workflow.is_main_process and not self.fingerprints.renewed:
+                    self.fingerprints.renew_signal()  # the later jobs are met after its date is read
                 (listing,) = self._checkpoints.name_splits.get(dataset=dataset).output
                 splits = json.loads(Path(listing).read_bytes())
             files += [f"{self.plan.results}/{dataset}/seed{split}/{name}" for split in splits]
         return files
 
-    def unless_finished(self, signal: Any, files: list[str]) -> Callable[[Wildcards], list[str]]:
-        """Return an input function that adds `files` to `signal`, unless the whole study is valid.
+    def unless_finished(self, target: str) -> Callable[[Wildcards], str]:
+        """Return an input function that asks for `target`, unless the whole study is valid.
 
         Snakemake takes seconds to build the graph of thousands of jobs. That is spared when it
-        could only find that there is nothing to do.
+        could only find that there is nothing to do, which we cannot tell for a user's own rules.
         """
-        return lambda wildcards: [signal(wildcards), *([] if self._is_finished else files)]
 
-    @cached_property
-    def _is_finished(self) -> bool:
-        asked = self._workflow.dag_settings
-        return bool(
-            self._workflow.is_main_process
-            and self.fingerprints.study_is_valid(self._fingerprint)
-            and self._workflow.execution_settings  # and not drawing the graph, say
-            and RerunTrigger.INPUT not in asked.rerun_triggers  # which would see the inputs go
-            and not (asked.forceall or asked.forcetargets or asked.forcerun)
-            and not any(self.sources_from_rules({"dataset": d}) for d in self.plan.config.datasets)
-        )
+        def needed(_: Wildcards) -> str:
+            workflow, asked = self._workflow, self._workflow.dag_settings
+            finished = (
+                workflow.execution_settings  # and not drawing the graph, say
+                and not (asked.forceall or asked.forcerun)
+                and all(rule.name in self._our_rules or rule.norun for rule in workflow.rules)
+                and self.fingerprints.study_is_valid(self._fingerprint())
+            )
+            return self.fingerprints.signal if finished else target
 
-    @cached_property
+        return needed
+
     def _fingerprint(self) -> str:
         data = [self.source_checksums({"dataset": name}) for name in self.plan.config.datasets]
         return digest([self.plan.study_settings(), data])
@@ -118,6 +144,9 @@ class Study:
     def _local_files(self, dataset: str) -> list[Path]:
         given = self.plan.config.datasets[dataset]
         return [path for source in [*given.source, *given.test] if (path := locate(source))]
+
+    def _is_made(self, path: Path) -> bool:
+        return any(rule.is_producer(str(path)) for rule in self._workflow.rules)
 
     # Jobs
 
@@ -142,6 +171,8 @@ class Study:
         arguments |= params.items()
         arguments |= arguments.pop("options", {}) | more
         with self._explaining(stage, wildcards, log):
+            if stage in ("summarize", "report"):
+                self._check_cluster_jobs("run_slice" if stage == "summarize" else "refit")
             fingerprint = self.fingerprints.fingerprint(stage, wildcards)
             result = self._workers.run(stage, arguments, str(log))
             written = [Path(file).as_posix() for file in result] if isinstance(result, list) else []
@@ -155,15 +186,27 @@ class Study:
             tables = {wildcards.dataset: str(table)}
             self._workers.run("check", {"config": self.given, "tables": tables}, str(log))
 
-    def record_finished(self) -> None:
-        whole = self._workflow.is_main_process and not self._workflow.dag_settings.allowed_rules
-        if whole and not self._is_finished:
-            self.fingerprints.record_study(self._fingerprint)
+    def _check_cluster_jobs(self, rule: str) -> None:
+        """Refuse mixed results: a cluster job reads the config and the code when it starts."""
+        jobs = [job for job in self.fingerprints.jobs if job[0] == rule]
+        if self._workflow.non_local_exec and not all(self.fingerprints.is_valid(*j) for j in jobs):
+            raise StageError("the config or the code changed during the run; run it again")
 
-    def discard_final_models(self) -> None:
-        """Remove the final models that this run will not replace."""
-        for dataset in self.plan.config.datasets.keys() - self.plan.refitted:
-            self.fingerprints.discard("refit", {"dataset": dataset})
+    def after_summary(self, metrics: str) -> None:
+        """Remove the final models and the report of other scores. This run may not replace them."""
+        final = [("refit", {"dataset": name}) for name in self.plan.config.datasets]
+        for rule, wildcards in [*final, ("report", {})]:
+            if not self.fingerprints.is_valid(rule, wildcards):
+                self.fingerprints.discard(rule, wildcards)
+        self._findings.append(f"{metrics:32} every score")
+
+    def after_report(self, page: str) -> None:
+        """Say where to look, and note that the whole study is finished."""
+        for name in self.plan.refitted[:1]:
+            self._findings.append(f"{f'{self.plan.results}/{name}/rules.txt':32} a final model")
+        self._findings.append(f"{page:32} the report")
+        if self._workflow.is_main_process and not self._workflow.dag_settings.allowed_rules:
+            self.fingerprints.record_study(self._started_with)
 
     @contextmanager
     def _explaining(self, stage: str, wildcards: Wildcards, log: Any) -> Iterator[None]:
@@ -192,8 +235,7 @@ class Study:
             return
         try:
             self._workers.run("check", {"config": self.given, "tables": self._tables_at_hand()})
-            self._results.mkdir(parents=True, exist_ok=True)
-            self._lock()
+            self._claim()
             for pattern in (f"**/{SCRATCH_PREFIX}*", ".fingerprints/*.failed"):
                 for leftover in self._results.glob(pattern):
                     leftover.unlink()
@@ -204,15 +246,11 @@ class Study:
 
     def finish(self) -> None:
         """Show what the run found, and where to look."""
-        places = {"report.html": "the report", "metrics.csv": "every score"}
-        places |= {f"{name}/rules.txt": "a final model" for name in self.plan.refitted[:1]}
-        paths = {self._results / name: what for name, what in places.items()}
-        lines = [f"{path!s:32} {what}" for path, what in paths.items() if path.exists()]
-        print("", *self._findings, *lines, "", sep="\n")
+        print("", *self._findings, "", sep="\n")
 
     def fail(self) -> None:
         """Say why jobs failed. With --keep-going, report on the methods that did not."""
-        files = [] if self._nested else sorted(self._results.glob(".fingerprints/*.failed"))
+        files = [] if self._nested else sorted(self.fingerprints.records.glob("*.failed"))
         failures = [json.loads(file.read_bytes()) for file in files]
         if self._workflow.non_local_exec:
             for failure in {failure["error"]: failure for failure in failures}.values():
@@ -222,7 +260,8 @@ class Study:
             left_out = [
                 {"dataset": d, "method": m, "error": absent[d, m]} for d, m in sorted(absent)
             ]
-            done = nested.run_nested(self.given, self._cores(), [], left_out)
+            rules = ["name_splits", *SPLIT_RULES, "summarize", "refit", "report", "all"]
+            done = nested.run_nested(self.given, self._cores(), rules, [], left_out)
             if done.returncode:
                 logger.error(f"The report on the other methods failed too:\n{done.stderr}")
 
@@ -238,7 +277,15 @@ class Study:
                 tables[name] = None
         return tables
 
-    def _lock(self) -> None:
+    def _claim(self) -> None:
+        """Lock the results folder, unless it holds someone else's files under our names."""
+        record = Path(self._rules.summarize.output.record)
+        ours = record.is_file() and b'"sturdyrules"' in record.read_bytes()
+        if not (ours or self.fingerprints.records.exists()):
+            for file in map(Path, [*self._rules.summarize.output, *self._rules.report.output]):
+                if file.exists():
+                    raise StageError(f'{file} would be overwritten; move it, or set "results"')
+        self.fingerprints.records.mkdir(parents=True, exist_ok=True)
         # Unlike Snakemake's lock files, this one ends with the process, even after `kill -9`.
         self._held = FileLock(self._results / ".lock", blocking=False)
         try:

@@ -1,5 +1,6 @@
 """The files between stages. Tables are Arrow files, which `pandas.read_feather` opens."""
 
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -48,7 +49,7 @@ def read_sample(path: FilePath) -> Sample:
     with pa.OSFile(str(path)) as source:
         batch = pa.ipc.open_file(source).get_batch(0)
     about = {key.decode(): content for key, content in batch.schema.metadata.items()}
-    header = msgspec.json.decode(about.pop("sturdyrules"), type=_Header)
+    header = _decode_header(about.pop("sturdyrules"))
     arrays = {name: np.load(BytesIO(content)) for name, content in about.items()}
     *columns, labels = (getattr(array, "indices", array) for array in batch.columns)
     examples = (UncertainExamples if "pieces" in arrays else Examples)(
@@ -85,6 +86,11 @@ def write_lines(path: FilePath, records: list[Any]) -> None:
 
 def read_lines(path: FilePath, kind: type[Content]) -> list[Content]:
     return msgspec.json.Decoder(kind).decode_lines(Path(path).read_bytes())
+
+
+@lru_cache(maxsize=32)  # all the tables of a split share one, and each is read many times
+def _decode_header(content: bytes) -> _Header:
+    return msgspec.json.decode(content, type=_Header)
 
 
 def _coded(codes: Floats | Any, categories: tuple[str, ...]) -> Any:

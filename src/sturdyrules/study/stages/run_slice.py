@@ -15,8 +15,8 @@ from sturdyrules.study.plan import SPLIT_RULES
 
 def run(scores: str, config: dict[str, Any], cores: int, keep_going: bool) -> list[Path]:
     gathered = Path(scores).with_name("all.jsonl")
-    options = ["--keep-going"] * keep_going + ["--allowed-rules", *SPLIT_RULES]
-    done = run_nested(config, cores, [*options, "--", str(gathered)])
+    arguments = ["--keep-going"] * keep_going + ["--", str(gathered)]
+    done = run_nested(config, cores, SPLIT_RULES, arguments)
     print(done.stderr)
     if done.returncode:
         raise InputError("one of its steps failed")

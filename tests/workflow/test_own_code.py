@@ -1,0 +1,85 @@
+"""A user's own rules, code and files count as much as ours."""
+
+import gzip
+import json
+
+import pytest
+from projects import METRICS, jobs
+
+CLASSIFIER = """
+import sys
+sys.path.insert(0, "lib")
+from sklearn.dummy import DummyClassifier
+import elsewhere
+
+class Constant(DummyClassifier):
+    def fit(self, X, y):
+        self.strategy, self.constant = "constant", elsewhere.CLASS
+        return super().fit(X, y)
+"""
+CLEAN = """
+rule clean:
+    input: "raw.csv"
+    output: "flowers.csv"
+    shell: "head -n 151 {input} > {output}"
+"""
+
+
+def test_an_estimator_in_the_settings_and_a_module_on_a_path_that_it_adds(fresh):
+    fresh.write("inner.py", CLASSIFIER)
+    fresh.write("lib/elsewhere.py", "CLASS = 0")
+    steps = [["only", {"use": "inner.Constant"}]]
+    method = {"name": "m", "use": "sklearn.pipeline.Pipeline", "settings": {"steps": steps}}
+    fresh.configure(methods=[method])
+    fresh.run(METRICS)
+    before = fresh.read("results/confusion.csv")
+    fresh.write("lib/elsewhere.py", "CLASS = 1 + 1")
+    fresh.run(METRICS)
+    assert fresh.read("results/confusion.csv") != before
+
+
+def test_a_rule_added_to_a_project_reruns_when_edited(fresh):
+    (fresh.folder / "Snakefile").rename(fresh.folder / "Ours")
+    fresh.write("Snakefile", 'include: "Ours"\n' + CLEAN)
+    (fresh.folder / "flowers.csv").rename(fresh.folder / "raw.csv")
+    fresh.run("results/flowers/about.json")
+    fresh.replace("Snakefile", "151", "121")
+    fresh.run("results/flowers/about.json")
+    assert json.loads(fresh.read("results/flowers/about.json"))["rows"] == 120
+
+
+def test_the_names_file_of_a_packed_table_is_part_of_the_data(fresh):
+    rows = fresh.read("flowers.csv").partition(b"\n")[2]
+    (fresh.folder / "f.data.gz").write_bytes(gzip.compress(rows))
+    names = "Iris-setosa, Iris-versicolor, Iris-virginica.\n"
+    fresh.write("f.names", names + "".join(f"{name}: continuous.\n" for name in "abcd"))
+    fresh.configure(datasets={"f": {"source": "f.data.gz"}})
+    fresh.run(about := "results/f/about.json")
+    fresh.replace("f.names", "d: continuous", "d: ignore")
+    fresh.run(about)
+    assert json.loads(fresh.read(about))["attributes"] == 3
+
+
+def test_new_scores_leave_no_old_report_or_final_model(finished):
+    finished.configure(methods=["prism"])
+    output = finished.run(METRICS)
+    assert METRICS in output
+    for name in ("report.html", "flowers/model.json", "flowers/rules.txt"):
+        assert not (finished.folder / "results" / name).exists()
+        assert name not in output
+    assert not list(finished.folder.glob("results/figures/*"))
+
+
+@pytest.mark.parametrize("name", ["metrics.csv", "report.html"])
+def test_someone_elses_results_are_not_overwritten(fresh, name):
+    fresh.write(f"results/{name}", "mine")
+    assert f"results/{name} would be overwritten" in fresh.run(fails=True)
+    assert fresh.read(f"results/{name}") == b"mine"
+
+
+def test_settings_on_the_command_line_have_their_types(finished):
+    method = "{name: t, use: tree, settings: {max_depth: 1, max_features: null, criterion: gini}}"
+    finished.run(METRICS, "--config", f"methods=[{method}]")
+    (given,) = json.loads(finished.read("results/run.json"))["config"]["methods"]
+    assert given["settings"] == {"max_depth": 1, "max_features": None, "criterion": "gini"}
+    assert "train" not in jobs(finished.run("--dry-run"))
