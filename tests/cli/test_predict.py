@@ -40,7 +40,10 @@ def test_a_forced_decimal_mark_holds_until_a_file_shows_another():
 def test_a_detected_decimal_mark_settles_only_what_a_file_leaves_open():
     fit(WEIGHTS + 0.5, sep=";", decimal=",")
     assert predict(["41,125", "98,125"], sep=";")["prediction"].tolist() == ["light", "heavy"]
-    assert predict(["41.125", "98.125"])["prediction"].tolist() == ["light", "heavy"]
+    assert predict(["41.125", "98.25"])["prediction"].tolist() == ["light", "heavy"]
+    for cells in (["41.125", "98.125"], ["41,125", "98,125"]):  # the format implies the other mark
+        predict(cells, code=1)
+        assert predict(cells, "--decimal", cells[0][2])["prediction"].tolist() == ["light", "heavy"]
 
 
 def test_types_and_codes_are_remembered_and_can_be_added_to():

@@ -134,13 +134,16 @@ class RawColumn:
 
 
 def settle_decimal(source: Source, first: Rows, trained: ReadSpec | None = None) -> None:
-    """Find the file's decimal mark. Where its cells and its format disagree, there is none."""
-    given, marks = source.options.decimal, decimal_marks(first.cells, source.options.markers)
-    # The mark that was forced on one text file is forced on the next, unless it shows another.
-    forced = trained and trained.decimal_forced and source.place == "line"
-    found = only(marks if forced else [*marks, source.implied_decimal])
-    source.decimal = given or found or (trained.decimal if trained else None)
-    source.shown_decimal = given or only(marks)
+    """Find the decimal mark. Where the signs disagree there is none, and 1.234 is refused."""
+    marks, implied = decimal_marks(first.cells, source.options.markers), source.implied_decimal
+    source.shown_decimal = source.options.decimal or only(marks)
+    if trained is None:
+        source.decimal = source.options.decimal or only([*marks, implied])
+    else:  # the mark that was forced on one text file is forced on the next
+        forced = trained.decimal_forced and source.place == "line"
+        source.decimal = source.shown_decimal or only(
+            [trained.decimal, None if forced else implied]
+        )
 
 
 def read_spec(source: Source, typed: Mapping[RawColumn, Typed]) -> ReadSpec:

@@ -133,7 +133,7 @@ class Scoring:
             frame = averaged(frame)
             self._remarks |= dict.fromkeys(vague, "uncertain cells were averaged")
         self._units |= {name: column.unit for name, column in named.items() if column.unit}
-        frame.attrs = ReadSpec(units=self._units, decimal=self.schema.read_spec.decimal).as_attrs()
+        frame.attrs = ReadSpec(units=self._units, decimal=self.source.decimal).as_attrs()
         return Batch(rows.cells.rename_columns(self.source.names), frame)
 
     def _typed(self, raw: RawColumn, column: Column) -> Typed:
