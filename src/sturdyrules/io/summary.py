@@ -6,14 +6,10 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from sturdyrules.arrays import Floats
 from sturdyrules.io.columns import Typed
 from sturdyrules.io.source import shown
 from sturdyrules.tables.names import fold
-
-_NINES = [10**n - below for n in range(2, 10) for below in (1, 2, 3)]  # 99, 98, 97, 999, ...
-_REPEATED = [digit * (10**n - 1) // 9 for n in range(2, 7) for digit in (7, 8)]  # 77, 88, 777, ...
-_USUAL_CODES = [*range(-9, 0), *(sign * code for code in _NINES + _REPEATED for sign in (1, -1))]
+from sturdyrules.tables.special_codes import special_codes
 
 
 def describe_column(name: str, typed: Typed) -> str:
@@ -22,7 +18,7 @@ def describe_column(name: str, typed: Typed) -> str:
     if typed.kind == "number":
         values = np.unique(typed.values[~missing])
         content = f"numbers from {values[0]:.7g} to {values[-1]:.7g}" if len(values) else "empty"
-        if codes := [f"{code:.0f}" for code in special_codes(values)]:
+        if codes := [f"{code:.0f}" for code in special_codes(typed.values)]:
             hint = f"{', '.join(codes)} may be a special code. If it means missing, give "
             hint += " ".join(f'--unknown "{name}={code}"' for code in codes)
     elif typed.kind == "uncertain":
@@ -33,22 +29,6 @@ def describe_column(name: str, typed: Typed) -> str:
         content = f"{len(names):,} {kind} ({_some(list(map(shown, names[:5])))}){_twins(names)}"
     parts = [content, f"{n_missing:,} missing" * bool(n_missing), typed.remark, hint]
     return f"{name}: {'; '.join(filter(None, parts))}"
-
-
-def special_codes(distinct: Floats) -> list[float]:
-    """Find the sorted distinct values, such as -9 or 9999, that stand apart from the rest."""
-    suspect = np.isin(distinct, _USUAL_CODES)
-    if len(rest := distinct[~suspect]) < 3:
-        return []
-    low, high = (
-        distinct[suspect & (distinct < min(rest[0], 0))],
-        distinct[suspect & (distinct > rest[-1])],
-    )
-    spread, step = rest[-1] - rest[0], np.diff(rest).max()
-    negative = rest[0] >= 0 and len(low) and (low[-1] < -1 or (len(low) == 1 and len(rest) > 5))
-    below = negative or (len(low) and rest[0] - low[-1] > spread)
-    above = len(high) and high[0] - rest[-1] > max(spread / 2, 3 * step)
-    return [*(low.tolist() if below else ()), *(high.tolist() if above else ())]
 
 
 def describe_classes(y: "pd.Series[Any]") -> str:

@@ -60,8 +60,10 @@ def assemble(
         rules=_merge(term for term in terms if isinstance(term, Rule)),
         slopes=tuple(term for term in terms if isinstance(term, Slope)),
         points_to_double_odds=scale,
-        special_values=settings.special_values_by_name(examples.schema),
     )
+    used = {examples.schema.names[position] for position in model.columns_used}
+    codes = settings.special_values_by_name(examples.schema)
+    model = replace(model, special_values={name: codes[name] for name in codes if name in used})
     return _calibrate(model, data, examples, int(sign > 0)) if data.n_classes == 2 else model
 
 

@@ -23,7 +23,6 @@ Bytes = NDArray[np.uint8]
 MISSING = 0  # the code of a missing value, in every feature
 NO, YES = 1, 2  # the codes of an indicator
 MAX_CODE = 255
-N_QUANTILES = 32
 SAMPLE_SIZE = 10_000  # rows from which thresholds are chosen
 MIN_CATEGORY_ROWS = 10  # for a rule to name it
 TELLING = 0.001  # the p-value below which blanks are taken to depend on the class
@@ -107,7 +106,6 @@ def bin_table(
     masses = allocate(rows.labels, rows.weights, SAMPLE_SIZE)
     sample = subsample(rows.labels, rows.weights, SAMPLE_SIZE, offset=0.5)[0]
     masses = masses if len(sample) == len(masses) else np.maximum(masses[sample], 1)
-    n_bins = min(max(N_QUANTILES, examples.n_classes), MAX_CODE // 2)
     ignored_blanks: dict[int, Flags] = {}
 
     def features(position: int) -> list[Feature]:
@@ -129,8 +127,7 @@ def bin_table(
         if position in settings.cuts:
             own = _bin_ordinal(position, values, settings.cuts[position])
         elif column.numeric:
-            given = values[sample], rows.labels[sample], masses, n_bins
-            thresholds, centres = choose_thresholds(*given)
+            thresholds, centres = choose_thresholds(values[sample], rows.labels[sample], masses)
             own = Feature(position, Kind.NUMBER, digitize(values, thresholds), thresholds, centres)
         else:
             own = _bin_categories(position, column, values, rows)

@@ -23,7 +23,7 @@ from sturdyrules.learners.sturdy.terms import (
     pack,
 )
 
-N_SINGLES = 16  # terms on one column
+N_SINGLES = 22  # terms on one column
 N_GUARDED, N_STAND_INS = 2, 3  # columns for which stand-ins are sought, and how many for each
 N_PREFIXES, N_EXTENSIONS = 10, 2  # rules that are made longer, and by up to how many conditions
 N_NEW_PREFIXES = 4  # of the best singles, which may be extended before they are in the model

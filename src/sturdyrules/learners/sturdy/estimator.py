@@ -42,6 +42,7 @@ class SturdyRulesClassifier(ScorecardEstimator):
         `classes_[1]` never falls (1), or never rises (-1), as that column rises. Two classes only.
     cuts : {column: thresholds}. Such a column gets no other thresholds, and no slope.
     special_values : {column: codes} that are no measurements. Each code gets its own line.
+        In other columns, evident codes such as -9 or 9999 are set apart, and get a line if it helps.
     informative_gaps : the columns whose blank cells may get points. "auto" allows those in which
         the training rows show a blank to be telling, and [] allows none.
     missing_rates : how often columns will be missing in use, as {column: share}, with 0 for never;

@@ -20,10 +20,14 @@ Required = dict[int, dict[Term, Rule | Slope]]  # by class: each term, and how i
 
 
 def special_value_terms(data: BinnedData, schema: Schema, settings: Settings) -> Required:
-    """Require a line for each special value. With more classes, those compete like other terms."""
+    """Require a line for each special value that the user gave, and that occurs.
+
+    With more than two classes, those compete like other terms.
+    """
     lines: dict[Term, Rule | Slope] = {}
     for j, feature in enumerate(data.features):
-        if feature.kind == Kind.INDICATOR and data.n_classes == 2:
+        declared = feature.kind == Kind.INDICATOR and feature.column in settings.declared_special
+        if declared and data.n_classes == 2 and YES in feature.codes:
             condition = Special(schema.columns[feature.column].name, float(feature.values[0]))
             lines[(Split(j, AT_LEAST, YES),)] = Rule((condition,), (), 0.0)
     if len(lines) > settings.max_conditions:

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.kernels import kernel
@@ -19,7 +20,7 @@ from sturdyrules.learners.sturdy.masking import Batch
 from sturdyrules.learners.sturdy.terms import Floats32, fill_design
 from sturdyrules.threads import Mapper
 
-LABEL_WEIGHT = 2.35  # how much a whole copy's error counts, with that of its masked copies
+LABEL_WEIGHT = 2.0  # how much a whole copy's error counts, with that of its masked copies
 SAMPLED_BELOW = 0.15  # copies of less than this share of the usual curvature are subsampled
 MAX_SCORE = 25.0  # keeps a sum of odds accurate when one of them is taken out
 BLOCK = 2048  # copies whose design matrix stays in cache
@@ -69,10 +70,13 @@ class SoftmaxLoss:
         """The batch's codes, of shape (n_copies, n_features)."""
         return np.ascontiguousarray(self.batch.codes.T)
 
-    def set_scores(self, label: int, scores: Floats32) -> None:
-        self._sums -= self._odds[label]
-        self._odds[label] = _odds(scores)
-        self._sums = np.maximum(self._sums, 0) + self._odds[label]
+    def set_scores(self, label: int, scores: Floats32) -> float:
+        """Replace one class's scores, and return the rise in the log loss against the labels."""
+        old, new, old_sums = self._odds[label], _odds(scores), self._sums
+        self._odds[label], self._sums = new, np.maximum(old_sums - old, 0) + new
+        ratios = (self._sums / old_sums).astype(np.float32)
+        np.multiply(ratios, old / new, out=ratios, where=self.batch.labels == label)
+        return float(self.batch.weights @ np.log(ratios))
 
     def residuals(self, label: int, offset: float) -> Residuals:
         """Leave out most copies that are all but settled, and weight up the rest of those."""
@@ -87,15 +91,27 @@ class SoftmaxLoss:
         return Residuals(copies[:n], codes, gradients[:n], hessians[:n])
 
     def unexplained(self) -> tuple[float, float]:
-        """Return the Brier score as a share of the base rate's: on the whole copies, and on all."""
+        """Return the error as a share of the base rate's: on the whole copies, and on all.
+
+        Of the Brier score and the log loss, the lower share counts. The first is not swayed by a few
+        confident mistakes, and the second shows progress sooner among many classes.
+        """
         labels, weights = self.batch.labels, self.batch.weights
-        errors, inverses = np.zeros(len(labels), np.float32), (1 / self._sums).astype(np.float32)
+        inverses = (1 / self._sums).astype(np.float32)
+        squares, own = np.zeros((2, len(labels)), np.float32)
         for label, odds in enumerate(self._odds):
-            errors += (odds * inverses - (labels == label)) ** 2
+            probabilities = odds * inverses
+            squares += probabilities * probabilities
+            np.copyto(own, probabilities, where=labels == label)
         shares = np.bincount(labels, weights) / weights.sum()
-        base, n = max(1 - shares @ shares, 1e-12), self.batch.n_whole
-        whole, every = (np.average(errors[:k], weights=weights[:k]) / base for k in (n, None))
-        return min(float(whole), 1.0), min(float(every), 1.0)
+        brier = (squares - 2 * own + 1) / max(1 - shares @ shares, 1e-12)
+        log_loss = -np.log(own) / max(entr(shares).sum(), 1e-12)
+
+        def least(n: int | None) -> float:
+            means = (weights[:n] @ errors[:n] / weights[:n].sum() for errors in (brier, log_loss))
+            return float(np.clip(min(means), 0, 1))
+
+        return least(self.batch.n_whole), least(None)
 
 
 def _odds(scores: Floats32) -> Floats32:

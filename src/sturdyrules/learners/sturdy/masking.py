@@ -11,13 +11,11 @@ from sturdyrules.kernels import kernel
 from sturdyrules.learners.sturdy.binning import MISSING, YES, BinnedData, Bytes, Kind
 from sturdyrules.learners.sturdy.rows import allocate, subsample, systematic_sample
 
-WHOLE_WEIGHT = 0.25  # the whole copies' share of the loss
+WHOLE_WEIGHT = 0.3  # the whole copies' share of the loss
 MOST_WHOLE = 0.4  # and at most this share of a batch
-LEAST_MASKED, MOST_MASKED = 0.1, 0.62  # each masked copy loses a share of its cells in this range
+LEAST_MASKED, MOST_MASKED = 0.17, 0.68  # each masked copy loses a share of its cells in this range
 STRONGEST_MASKED = 0.55  # the least for the strongest column, whose loss would hurt most
 LOOKS_BLANK = 0.4  # how often a masked cell looks blank, and not like an absent column
-JITTER = 0.17  # the range of the noise on numbers, as a share of the bins, for 200 rows
-JITTERED_BINS = 12  # a column with no more is taken to be exact
 
 
 class Batch(NamedTuple):
@@ -68,9 +66,6 @@ class MaskingAugmenter:
                 looks_blank = int(256 * LOOKS_BLANK) if data.kinds[j] == Kind.BLANK else 0
                 looks_blank *= bool(self.missing_rates[column] != 1)
                 mask(source, parents, dice, turns, limits, looks_blank, masked)
-                if j == column and data.kinds[j] == Kind.NUMBER and data.n_bins[j] > JITTERED_BINS:
-                    width = self._jitter * data.n_bins[j]
-                    jitter(masked, self._random_bytes(len(masked)), width, data.n_bins[j])
 
         weights = np.append(WHOLE_WEIGHT * weights, (1 - WHOLE_WEIGHT) * shares)
         weights *= rows.weights.sum() / weights.sum()
@@ -89,10 +84,6 @@ class MaskingAugmenter:
 
     def _random_bytes(self, count: int) -> Bytes:
         return self.rng.bit_generator.random_raw(count // 8 + 1).view(np.uint8)[:count]
-
-    @cached_property
-    def _jitter(self) -> float:
-        return JITTER * float(np.sqrt(200 / max(self.data.rows.weights.sum(), 100)))
 
     @cached_property
     def _strongest(self) -> int:
@@ -142,13 +133,3 @@ def mask(
         die, code = np.uint8(dice[parent] + turns[i]), source[parent]
         masked = np.uint8(YES) * np.uint8(die * 256 < limits[i] * looks_blank)
         out[i] = masked if die < limits[i] else code
-
-
-@kernel
-def jitter(codes: Bytes, dice: Bytes, width: float, n_bins: int) -> None:
-    """Add uniform noise of some width to the known codes. That favours cuts with room to spare."""
-    step, top = np.float32(width / 256), np.float32(n_bins)
-    for i in range(len(codes)):
-        moved = np.float32(codes[i]) + (np.float32(dice[i]) - np.float32(127.5)) * step
-        moved = min(max(moved, np.float32(1)), top) + np.float32(0.5)
-        codes[i] = np.uint8(moved) if codes[i] != MISSING else np.uint8(MISSING)

@@ -27,13 +27,17 @@ from sturdyrules.learners.sturdy.terms import (
 
 # Each pair is a penalty for noiseless labels, and what pure noise adds to it.
 L2 = 0.3, 22.0
-CONDITION_PRICE = 0.2, 0.5
+CONDITION_PRICE = 0.15, 0.5
 CLASS_POWER = 1.0
 FEE = 1.0
+KNOT_NATS = 1.7
+CHOICE_MASKED = 2.5
+FEE_POWER = 0.5
+L2_POWER = 0.5
 LENGTH_FACTOR = 1.3, 6.0  # a rule's further conditions each cost so many times the first
 REVERSAL_PRICE = 12.0  # for going against a column's direction
 CHOICE_PRICE = 0.5  # for each nat of freedom in choosing a threshold, a set or a slope's end
-KNOT_PRICE = 2.0  # likewise, while the best slope is sought
+KNOT_PRICE = 4.0  # likewise, while the best slope is sought
 SAMPLING_PRICE = 0.1  # against the noise of using a sample of a large table
 BEYOND_PAGE_PRICE = 0.3, 6.0  # of a condition that no longer fits the first page
 SMALLEST_GAIN = 1e-4  # as a share of the base rate's log loss, for a condition to be worth reading
@@ -58,7 +62,7 @@ class Penalties:
 
     @property
     def l2(self) -> float:
-        return L2[0] + L2[1] * self.noise
+        return (L2[0] + L2[1] * self.noise) * (2 / self.data.n_classes) ** L2_POWER
 
     @property
     def knot(self) -> float:
@@ -67,6 +71,10 @@ class Penalties:
     @property
     def beyond_page(self) -> float:
         return BEYOND_PAGE_PRICE[0] * self._per_class + BEYOND_PAGE_PRICE[1] * self.noise
+
+    @property
+    def _lost_to_masking(self) -> float:
+        return max(self.unexplained_masked**2 - self.noise, 0)
 
     @property
     def _per_class(self) -> float:
@@ -89,12 +97,14 @@ class Penalties:
         n_bins = self.data.n_bins[features]
         knots = (terms[:, :, A] > 1) * 1 + (terms[:, :, B] < n_bins)
         thresholds = np.log(np.maximum(n_bins - 1, 1)) * (used & (operators < SLOPE))
-        prices += CHOICE_PRICE * noise * np.where(operators == SLOPE, knots, thresholds).sum(axis=1)
+        choices = np.where(operators == SLOPE, KNOT_NATS * knots, thresholds).sum(axis=1)
+        prices += CHOICE_PRICE * (noise + CHOICE_MASKED * self._lost_to_masking) * choices
+        # Compound rules share a column's fee, since an interaction may need several of them.
         in_model = score.packed[:, :, FEATURE][score.packed[:, :, OPERATOR] != UNUSED]
-        fees = self._irrelevance / np.maximum(
-            np.bincount(in_model, minlength=len(self.monotonic)), 1
-        )
-        prices += FEE * self.unexplained_masked * (fees[features] * used).sum(axis=1)
+        n_uses = np.maximum(np.bincount(in_model, minlength=len(self.monotonic)), 1)
+        compound = (used.sum(axis=1) > 1) & ~stand_in
+        fees = self._irrelevance[features] / np.where(compound[:, None], n_uses[features], 1)
+        prices += FEE * self.unexplained_masked**FEE_POWER * (fees * used).sum(axis=1)
 
         by_sign = np.column_stack([prices, prices])
         if self.data.n_classes == 2:  # one of many classes may well lie in the middle of a range

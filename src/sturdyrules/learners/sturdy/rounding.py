@@ -26,8 +26,7 @@ from sturdyrules.models.scorecard.terms import MAX_STEPS, STEP_TOLERANCE
 from sturdyrules.tables.table import Column, Table
 
 ROUND_STEPS = 1, 2, 5  # times a power of ten
-COARSE_STEP_COST = 0.3  # in squared points: one point a step is the easiest to add up
-SAMPLE_SIZE = 1000  # rows on which a rule's share is counted, and a slope's steps are chosen
+SAMPLE_SIZE = 500  # rows on which a rule's share is counted, and a slope's steps are chosen
 
 
 @dataclass(frozen=True)
@@ -126,7 +125,7 @@ def _fit_steps(line: Slope, values: Floats, first: float, rise: float) -> Slope:
     def staircases() -> Iterator[Slope]:
         for step in _round_steps(span / abs(rise), span, _resolution(values)):
             slope = rise * step / span
-            lows = {math.floor(line.low / step + 1e-9), math.ceil(line.low / step - 1e-9)}
+            lows = {n * to(line.low / step / n) for n in (1, 10) for to in (math.floor, math.ceil)}
             for low, per_step in product(lows, {math.floor(slope), math.ceil(slope)} - {0}):
                 most = min(math.floor(top / step + 1e-9) - low, MAX_STEPS)
                 n_steps = max(min(round(rise / per_step), most), 1)
@@ -134,7 +133,13 @@ def _fit_steps(line: Slope, values: Floats, first: float, rise: float) -> Slope:
                 yield replace(line, low=rounded, step=step, n_steps=n_steps, per_step=per_step)
 
     fits = (_centred(stairs, line, values, first, rise) for stairs in staircases())
-    return min(fits, key=lambda fit: fit[0] + COARSE_STEP_COST * (abs(fit[1].per_step) > 1))[1]
+    return min(fits, key=lambda fit: fit[0] + _awkwardness(fit[1]))[1]
+
+
+def _awkwardness(slope: Slope) -> float:
+    """Return the squared error in points that it would be worth to make a slope easy to count."""
+    digits = len(f"{slope.low:e}".partition("e")[0].strip("-0").replace(".", "").rstrip("0"))
+    return 0.5 * digits + 0.5 * (abs(slope.per_step) > 1) + 0.2 * max(slope.n_steps - 40, 0)
 
 
 def _centred(
@@ -163,4 +168,4 @@ def _round_steps(ideal: float, span: float, resolution: float) -> list[float]:
     steps = [
         s for s in steps if s >= smallest and not (resolution and round(s / resolution, 6) % 1)
     ]
-    return [step for step in steps if step <= min(8 * smallest, span)] or steps[:1]
+    return [step for step in steps if step <= min(12 * smallest, span)] or steps[:1]

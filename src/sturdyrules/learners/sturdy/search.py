@@ -11,12 +11,11 @@ from itertools import compress
 import numpy as np
 
 from sturdyrules.arrays import Flags, Floats, Ints
-from sturdyrules.learners.sturdy import penalties as prices
 from sturdyrules.learners.sturdy.budget import Budget
 from sturdyrules.learners.sturdy.candidates import Histograms, Proposer
 from sturdyrules.learners.sturdy.loss import Residuals, SoftmaxLoss
 from sturdyrules.learners.sturdy.masking import MaskingAugmenter
-from sturdyrules.learners.sturdy.penalties import Penalties
+from sturdyrules.learners.sturdy.penalties import SMALLEST_GAIN, Penalties
 from sturdyrules.learners.sturdy.settings import Settings
 from sturdyrules.learners.sturdy.stepwise import Stepwise
 from sturdyrules.learners.sturdy.terms import ClassScore, Term, pack
@@ -25,13 +24,16 @@ from sturdyrules.threads import Mapper
 COPIES_PER_ROW, FEWEST_COPIES, MOST_COPIES = 3.0, 10_000, 60_000  # in a batch
 FINAL_BATCH = 2.5  # times as large, since it settles the points
 FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 8, 20, 3
-REDRAW_FROM = 99
+REDRAW_FROM = 1
+FIRST_GUESS, WARM_ROUNDS = 0.4, 4
 TOLERANCE = 0.003  # rounds go on while they take this share off the loss
 N_ADDED, GROWTH = 12, 0.3  # the most terms that a step adds, and more for each that is there
 PAGE = 25  # conditions; "auto" goes further only for large gains
 OPTIMISM = 2.0  # how much the training error understates the true one, for each condition a row
 N_BORROWED = 16  # other classes' rules that are offered to a class when the budget is spent
 OVERSHOOT = 1.0
+DAMPINGS = 0.0, 0.5, 8.0
+SETBACK = 0.1
 FREE = 1e-9  # the price of a required term
 
 
@@ -62,7 +64,7 @@ class Search:
         monotonic = np.zeros(len(data.features), np.int64)
         for j, feature in enumerate(data.features):
             monotonic[j] = settings.monotonic[feature.column] * (feature.direction)
-        self.penalties = Penalties(data, monotonic)
+        self.penalties = Penalties(data, monotonic, FIRST_GUESS, FIRST_GUESS)
 
     def run(self, *, propose: bool = True) -> list[ClassScore]:
         """Return each class's score. Without `propose`, only the required terms are fitted."""
@@ -77,7 +79,9 @@ class Search:
             gains.append(
                 sum(self._step(loss, k, proposers[k] if propose else None) for k in self.labels)
             )
-            self._estimate_noise(loss)
+            self._estimate_noise(
+                loss, min(FIRST_GUESS + (1 - FIRST_GUESS) * len(gains) / WARM_ROUNDS, 1)
+            )
 
         # Terms that only suited the masks of the last batch lose their merit on a fresh one.
         loss, n_rounds = self._draw(int(n_copies * FINAL_BATCH)), 0
@@ -92,14 +96,17 @@ class Search:
         return SoftmaxLoss(batch, (s.scores(batch.codes, self.data.centres) for s in self.scores))
 
     def _improving(self, gains: Sequence[float]) -> bool:
-        loss = self.base_loss * self.penalties.unexplained_masked
-        return (gains[-1] + gains[-2]) / 2 > TOLERANCE * loss
+        return (gains[-1] + gains[-2]) / 2 > TOLERANCE * self._current_loss
 
-    def _estimate_noise(self, loss: SoftmaxLoss) -> None:
+    @property
+    def _current_loss(self) -> float:
+        return self.base_loss * self.penalties.unexplained_masked
+
+    def _estimate_noise(self, loss: SoftmaxLoss, most: float) -> None:
         whole, masked = loss.unexplained()
         whole *= 1 + OPTIMISM * self.budget.size / len(self.labels) / self.n_effective
         self.penalties = replace(
-            self.penalties, unexplained=min(whole, 1), unexplained_masked=masked
+            self.penalties, unexplained=min(whole, most), unexplained_masked=masked
         )
 
     def _step(self, loss: SoftmaxLoss, label: int, proposer: Proposer | None) -> float:
@@ -118,20 +125,25 @@ class Search:
         terms = list(dict.fromkeys([*old.terms, *required, *candidates]))
         optional = np.array([term not in required for term in terms], bool)
 
-        stepwise = self._approximate(residuals, old, pack(terms), optional)
-        for _ in range(len(required) + int(N_ADDED + GROWTH * len(old.terms))):
-            if not stepwise.add_best(OVERSHOOT):
+        tableau, prices = self._approximate(residuals, old, pack(terms), optional)
+        rise = 0.0
+        for damping in DAMPINGS:
+            stepwise = Stepwise(tableau, old.coefficients, prices, damping)
+            for _ in range(len(required) + int(N_ADDED + GROWTH * len(old.terms))):
+                if not stepwise.add_best(OVERSHOOT):
+                    break
+            gains, bar = self._prune(stepwise, terms, optional)
+            kept, coefficients = np.flatnonzero(stepwise.signs), stepwise.coefficients
+            new = self.scores[label] = ClassScore(
+                float(coefficients[-1]),
+                [terms[i] for i in kept],
+                coefficients[:-1].reshape(-1, 2)[kept],
+                np.where(optional, 1 + gains / stepwise.prices, 1)[kept],
+            )
+            rise += loss.set_scores(label, new.scores(loss.batch.codes, self.data.centres))
+            if rise < 1 + SETBACK * self._current_loss / len(self.labels):
                 break
-        gains, bar = self._prune(stepwise, terms, optional)
 
-        kept, coefficients = np.flatnonzero(stepwise.signs), stepwise.coefficients
-        new = self.scores[label] = ClassScore(
-            float(coefficients[-1]),
-            [terms[i] for i in kept],
-            coefficients[:-1].reshape(-1, 2)[kept],
-            np.where(optional, 1 + gains / stepwise.prices, 1)[kept],
-        )
-        loss.set_scores(label, new.scores(loss.batch.codes, self.data.centres))
         kept = kept[optional[kept]]
         budget.add(label, [terms[i] for i in kept], gains[kept])
         # With the budget spent, a new term gains only what it has over the ones that it displaced.
@@ -139,11 +151,10 @@ class Search:
 
     def _approximate(
         self, residuals: Residuals, old: ClassScore, terms: Ints, optional: Flags
-    ) -> Stepwise:
+    ) -> tuple[Floats, Floats]:
         """Expand the penalized loss about the old coefficients, whose terms come first."""
-        start, signs = np.zeros(2 * len(terms) + 1), np.zeros(len(terms), np.int64)
+        start = np.zeros(2 * len(terms) + 1)
         start[: old.coefficients.size], start[-1] = old.coefficients.ravel(), old.intercept
-        signs[: len(old.terms)] = np.sign(old.coefficients.sum(axis=1))
 
         tableau = residuals.normal_equations(terms, self.data.centres, self.map)
         hessian = tableau[:-1, :-1]
@@ -151,12 +162,12 @@ class Search:
         tableau[:-1, -1] = tableau[-1, :-1] = tableau[-1, :-1] + hessian @ start
         hessian[:-1, :-1] += self.penalties.ridge(terms, start[:-1], hessian[:-1, :-1])
 
-        least = prices.SMALLEST_GAIN * self.base_loss / len(self.labels) * self.settings.auto_size
+        least = SMALLEST_GAIN * self.base_loss / len(self.labels) * self.settings.auto_size
         gradients, hessians = residuals.gradients, residuals.hessians
         sampling_noise = float(gradients @ gradients) / (float(hessians.sum()) + 1e-12)
         asked = self.penalties.prices(terms, old, least, sampling_noise)
         asked[~optional[:, None] & np.isfinite(asked)] = FREE
-        return Stepwise(tableau, signs, asked)
+        return tableau, asked
 
     def _prune(
         self, stepwise: Stepwise, terms: Sequence[Term], optional: Flags

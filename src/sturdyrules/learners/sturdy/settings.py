@@ -9,13 +9,14 @@ import numpy as np
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.learners.base import check_number
+from sturdyrules.learners.sturdy.thresholds import MAX_THRESHOLDS
 from sturdyrules.models.costs import find_class
 from sturdyrules.tables.names import as_text, match
+from sturdyrules.tables.special_codes import special_codes
 from sturdyrules.tables.table import Examples, Schema
 
 MAX_CONDITIONS = 20_000
 MAX_RULE_LENGTH = 4
-MAX_CUTS = 254
 CONDITIONS_PER_CLASS = 70  # the cap of "auto"
 
 
@@ -26,7 +27,8 @@ class Settings:
     max_rule_length: int
     monotonic: Ints  # (n_columns,): 1, -1 or 0, for the second class
     cuts: dict[int, Floats]
-    special_values: dict[int, tuple[float, ...]]
+    special_values: dict[int, tuple[float, ...]]  # the user's, and those that are plain to see
+    declared_special: set[int]  # the columns for which the user gave them
     informative: set[int] | None  # None for the columns in which blanks prove telling
     missing_rates: Floats  # (n_columns,); NaN where none is given
 
@@ -51,7 +53,9 @@ def check_settings(parameters: Mapping[str, Any], examples: Examples) -> Setting
         max_rule_length=int(parameters["max_rule_length"]),
         monotonic=_monotonic(parameters["monotonic_cst"], examples),
         cuts=cuts,
-        special_values={column: tuple(codes.tolist()) for column, codes in specials.items()},
+        special_values=_evident_codes(examples)
+        | {j: tuple(c.tolist()) for j, c in specials.items()},
+        declared_special=set(specials),
         informative=_informative(parameters["informative_gaps"], schema),
         missing_rates=_missing_rates(parameters["missing_rates"], schema),
     )
@@ -72,6 +76,11 @@ def class_weights(given: Any, examples: Examples, row_weights: Floats) -> Floats
     if np.count_nonzero(weights * totals) < 2:
         raise InputError("the weights are zero for all classes, or all but one class")
     return weights
+
+
+def _evident_codes(examples: Examples) -> dict[int, tuple[float, ...]]:
+    numeric = (j for j, column in enumerate(examples.schema.columns) if column.numeric)
+    return {j: tuple(codes) for j in numeric if (codes := special_codes(examples.values[j]))}
 
 
 def _monotonic(given: Any, examples: Examples) -> Ints:
@@ -115,8 +124,8 @@ def _numbers_by_column(setting: str, given: Any, schema: Schema) -> dict[int, Fl
         for value in values:
             check_number(f'{setting}: each value for "{name}"', value, -1e308, 1e308)
         found[position] = np.unique(np.array(list(values), np.float64))
-        if len(found[position]) > MAX_CUTS:
-            raise InputError(f'{setting}: "{name}" has more than {MAX_CUTS} values')
+        if len(found[position]) > MAX_THRESHOLDS:
+            raise InputError(f'{setting}: "{name}" has more than {MAX_THRESHOLDS} values')
     return found
 
 

@@ -27,6 +27,7 @@ Sums = NDArray[np.complex64]
 NUMBER, CATEGORY = int(Kind.NUMBER), int(Kind.CATEGORY)
 SET_SIZE = 3  # a larger set of categories would count as two conditions
 N_KNOTS = 12  # about how many codes are tried for each end of a slope
+NARROWEST_SLOPE = 5  # one in so many bins; a steeper change reads better as a step
 
 
 @kernel
@@ -127,9 +128,9 @@ def best_shapes(
                 gains[j, 0], splits[j, 0, FEATURE] = gain, j
                 splits[j, 0, OPERATOR], splits[j, 0, A] = AT_LEAST, b
 
-        stride = max(n // N_KNOTS, 1)
+        stride, narrowest = max(n // N_KNOTS, 1), max(n // NARROWEST_SLOPE, 2)
         for a in range(1, n - 1 if kinds[j] == NUMBER else 0, stride):
-            for b in range(n, a + 1, -stride):
+            for b in range(n, a + narrowest - 1, -stride):
                 low, width = x[a], x[b] - x[a]
                 s0, s1 = tails[1, a, 0] - tails[1, b, 0], tails[1, a, 1] - tails[1, b, 1]
                 squares = tails[1, a, 2] - tails[1, b, 2] - 2 * low * s1 + low * low * s0

@@ -25,7 +25,20 @@ class Stepwise:
     gain over its price.
     """
 
-    def __init__(self, tableau: Floats, signs: Ints, prices: Floats) -> None:
+    def __init__(self, tableau: Floats, start: Floats, prices: Floats, damping: float = 0) -> None:
+        """Begin with the first terms, whose coefficients `start` has shape (n_terms, 2).
+
+        `damping` is an L2 penalty on moving away from those, as in Levenberg's method.
+        """
+        signs, tableau, sides = (
+            np.zeros(len(prices), np.int64),
+            tableau.copy(),
+            np.arange(2 * len(prices)),
+        )
+        signs[: len(start)] = np.sign(start.sum(axis=1))
+        tableau[sides, sides] += damping
+        tableau[-1, : start.size] += damping * start.ravel()
+        tableau[:, -1] = tableau[-1]
         self.signs, self._tableau, self._prices = signs, tableau, prices
         self._swept = np.zeros(len(tableau) - 1, bool)
         sweep(tableau, self._swept, len(tableau) - 2)
