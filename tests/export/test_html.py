@@ -36,9 +36,10 @@ ENTER = """rows => rows.map(row => {
         input.dispatchEvent(new Event("input", {bubbles: true}));
     }
     for (const field of fields) points[name(field)] = Number(field.querySelector(".points").value);
-    const {total, probability, prediction, advice} = form.elements;
+    const {total, probability, prediction, others, advice} = form.elements;
     return {total: total.value, shown: probability.value, prediction: prediction.value, points,
-            advice: advice.value, probabilities: probability.dataset.probabilities};
+            others: others.value, advice: advice.value,
+            probabilities: probability.dataset.probabilities};
 })"""
 SPILLS = """() => [...document.body.querySelectorAll("*")]
     .filter(e => e.getBoundingClientRect().right > innerWidth).map(e => e.outerHTML.slice(0, 80))"""
@@ -85,6 +86,8 @@ def test_the_calculator_agrees_with_python(tab, kind):
         k = probabilities[i].argmax() if pd.isna(label) else model.target.classes.index(label)
         k = model.points_for if kind["n_classes"] == 2 else k
         assert shown["shown"] == percent(probabilities[i, k])
+        for j in {0, 1, 2} - {k} if kind["n_classes"] == 3 else ():
+            assert f"{quote(model.classes[j])} {percent(probabilities[i, j])}" in shown["others"]
         assert shown["points"] == by_class[k].loc[i, list(shown["points"])].to_dict()
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ import pytest
 from msgspec.structs import replace
 from random_scorecards import CODES, KINDS, SCHEMA, random_rows, random_scorecard
 
-from sturdyrules import InputError
+from sturdyrules import InputError, SturdyRulesClassifier, load, read_table
+from sturdyrules.cli.parser import main
 from sturdyrules.export.rules_table import read_rules, to_rules_table
 from sturdyrules.models.conditions import Blank, Interval, OneOf, Special
 from sturdyrules.models.scorecard import ClassPoints, Rule, Slope
@@ -17,6 +19,7 @@ from sturdyrules.models.scorecard.adding import Adder
 from sturdyrules.tables.schema import Target
 
 TARGET = Target("y", ("no", "yes"))
+DATA = Path(__file__).parents[2] / "data"
 
 
 def behaviour(terms, model):
@@ -66,6 +69,55 @@ def test_it_comes_back_as_spreadsheets_save_it(tmp_path):
     assert expected.special_values.keys() == CODES.keys()
     for name in "rules.xlsx", "semicolons.csv", "unicode.txt":
         assert read_rules(tmp_path / name, SCHEMA, model.target) == expected
+
+
+def listed(rules):
+    return sorted(rules[["conditions", "if_missing", "class"]].fillna("").to_numpy(str).tolist())
+
+
+def test_an_edited_table_is_refitted_exactly(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    fit = ["fit", str(DATA / "thyroid.csv"), "--max-conditions", "12"]
+    assert not main([*fit, "--no-estimate", "--positive", "negative", "-o", "model.json"])
+    assert not main(["export", "model.json", "--format", "rules", "-o", "rules.csv"])
+    exported = pd.read_csv("rules.csv")
+    typed = {
+        "conditions": [
+            "TT4 >= 61.5",
+            "age in steps of 1 from 20 to 80",  # each step is worth far less than a usual point
+            "sex = F and 2 <= TSH < 9",
+            "T3 >= 500",  # never true
+            "T3 is blank",
+        ],
+        "if_missing": ["FTI", None, None, None, None],
+        "class": "negative",
+    }
+    kept = exported[~exported["conditions"].str.contains("TT4")]
+    assert 0 < len(kept) < len(exported)
+    edited = pd.concat([kept, pd.DataFrame(typed)])
+    edited.to_excel("rules.xlsx", index=False)
+    capsys.readouterr()
+
+    assert not main([*fit, "--rules", "rules.xlsx", "-o", "edited.json"])
+    assert listed(load("edited.json").rules_) == listed(edited)
+    said = capsys.readouterr().out
+    assert "never true in training: T3 >= 500" in said
+    assert "With your rules: AUC" in said
+
+    edited.iloc[1, edited.columns.get_loc("conditions")] = "TSJ >= 5"
+    edited.to_excel("rules.xlsx", index=False)
+    assert main([*fit, "--rules", "rules.xlsx"])
+    assert 'rules.xlsx, row 3: there is no column "TSJ"' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["voting", "iris"])
+def test_an_unedited_table_gives_nearly_the_same_scorecard(name):
+    X = read_table(DATA / f"{name}.csv")
+    y = X.pop("class")
+    model = SturdyRulesClassifier().fit(X, y)
+    again = SturdyRulesClassifier().fit(X, y, rules=model.rules_)
+    assert listed(again.rules_) == listed(model.rules_)
+    assert np.abs(again.predict_proba(X) - model.predict_proba(X)).mean() < 0.02
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ QUOTED = r'"(?:[^"\\]|\\.)*"'
 NAME = rf'({QUOTED}|[^"]+?)'
 NUMBER = r"(-?[\d.]+(?:e[-+]?\d+)?)"
 RULE = r"(?:(\d+)\. )?(.+?)  +([-+]?\d+) if true(?:, +([-+]\d+) if false)?"
-LINE = rf"(.*?)  +(\S.*?)  +([-+]?\d+)(?:, then ([-+]\d+) for each full {NUMBER} above {NUMBER})?"
+SLOPE = rf", then ([-+]\d+) for each (?:full )?{NUMBER} above {NUMBER}"
+LINE = rf"(.*?)  +(\S.*?)  +([-+]?\d+)(?:{SLOPE})?"
 
 
 def split(text, separator):

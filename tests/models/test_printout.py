@@ -115,7 +115,7 @@ def test_a_rule_without_points_is_named_and_has_no_lines():
     stand_in = rule(Interval("male", low=1), points=(2, 0), if_missing="age")
     text = replace(HEART, rules=(*idle, stand_in), slopes=()).describe()
     assert "points.\n\nIf age is missing:\n    male  = 0" in text
-    assert text.endswith("These rules earned no points: age >= 50.")
+    assert text.endswith("Rules that earned no points: age >= 50.")
     assert "months" not in text
 
 

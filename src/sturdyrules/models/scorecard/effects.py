@@ -65,13 +65,13 @@ class Effect:
         edges: list[float | None] = [None, *self.cuts, None]
         lines, first = [], 0
         while first < len(self.points):
-            length, slope = self._run_from(first)
+            length, slope = self._run_from(first, whole)
             values = _range(edges[first], edges[first + length], whole)
             lines.append(Line(values, self.points[first], slope))
             first += length
         return lines
 
-    def _run_from(self, first: int) -> tuple[int, str]:
+    def _run_from(self, first: int, whole: bool) -> tuple[int, str]:
         """Count the ranges from this one on that rise evenly, and describe the slope, if any."""
         if not (self.sloped and 0 < first <= len(self.cuts) - SHORTEST_RUN):
             return 1, ""
@@ -85,8 +85,8 @@ class Effect:
             last += 1
         if last - first + 1 < SHORTEST_RUN:
             return 1, ""
-        each = f"each full {number(float(step))} above {number(self.cuts[first - 1])}"
-        return last - first + 1, f"{rise:+} for {each}"
+        each = "each 1" if whole and step == 1 else f"each full {number(float(step))}"
+        return last - first + 1, f"{rise:+} for {each} above {number(self.cuts[first - 1])}"
 
     def _width(self, position: int) -> Decimal:
         return Decimal(str(self.cuts[position])) - Decimal(str(self.cuts[position - 1]))

@@ -248,15 +248,25 @@ class Layout:
         return notes
 
     def _idle_notes(self) -> list[str]:
-        """Name the rules that earned no points, as one that the user gave to `fit` can."""
-        scoring: dict[str, bool] = {}  # a rule may be listed once for each class
+        """Name the rules that do nothing, as those that the user gave to `fit` can."""
+        scoring, never_true = (
+            dict[str, bool](),
+            dict[str, None](),
+        )  # each once, whatever its classes
         for term in self._model.terms:
-            if not (isinstance(term, Rule) and isinstance(term.conditions[0], Special)):
-                text = self._wording.term(term)
-                text += f", if {quote(term.if_missing)} is missing" if term.if_missing else ""
+            if isinstance(term, Rule) and isinstance(term.conditions[0], Special):
+                continue
+            text = self._wording.term(term)
+            text += f", if {quote(term.if_missing)} is missing" if term.if_missing else ""
+            if isinstance(term, Rule) and not term.share:
+                never_true[text] = None
+            else:
                 scoring[text] = scoring.get(text, False) or term.has_points
-        idle = [text for text, has_points in scoring.items() if not has_points]
-        return [f"These rules earned no points: {'; '.join(idle)}."] if idle else []
+        lists = {
+            "Rules that were never true in training": [*never_true],
+            "Rules that earned no points": [text for text in scoring if not scoring[text]],
+        }
+        return [f"{what}: {'; '.join(texts)}." for what, texts in lists.items() if texts]
 
     def _category_notes(self, effects: Sequence[Effect]) -> list[str]:
         columns = self._columns

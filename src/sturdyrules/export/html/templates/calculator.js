@@ -114,6 +114,13 @@
     return `${(100 * p).toFixed(tail >= 0.0195 ? 0 : tail >= 0.001 ? 1 : 2)}%`;
   }
 
+  function runnersUp(model, { probabilities, shown }) {
+    const labels = [...probabilities.keys()].filter((label) => label !== shown);
+    labels.sort((a, b) => probabilities[b] - probabilities[a]);
+    const text = (label) => `${model.classes[label]} ${percent(probabilities[label])}`;
+    return `Next: ${labels.slice(0, 3).map(text).join(", ")}`;
+  }
+
   function read(model, field) {
     const input = field.querySelector(".value");
     const absent = field.querySelector(".absent input")?.checked ?? false;
@@ -135,12 +142,13 @@
   function update(form, model, fields) {
     const cells = fields.map((field) => read(model, field));
     const result = score(model, cells);
-    const { total, probability, prediction, advice, caution } = form.elements;
+    const { total, probability, prediction, others, advice, caution } = form.elements;
     caution.textContent = cautions(model, cells).join(" ");
     total.textContent = result.total;
     probability.textContent = percent(result.probabilities[result.shown]);
     probability.dataset.probabilities = JSON.stringify(result.probabilities);
     prediction.textContent = model.classes[result.choice] ?? "no class";
+    others.textContent = model.pointsFor === null ? runnersUp(model, result) : "";
     advice.textContent = result.worthGetting ? `Most worth getting: ${result.worthGetting}` : "";
     fields.forEach((field, column) => {
       const points = result.byColumn[column];
@@ -152,6 +160,7 @@
     const mistyped = fields.findIndex((field) => field.querySelector(".value:invalid"));
     if (mistyped >= 0) {
       total.textContent = probability.textContent = prediction.textContent = "?";
+      others.textContent = "";
       advice.textContent = `${model.columns[mistyped].name} is not a number.`;
     }
   }
