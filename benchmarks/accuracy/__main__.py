@@ -5,8 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.accuracy.summary import dissertation, fill, markdown, summarize
+from benchmarks.accuracy.summary import dissertation, summarize
 from benchmarks.accuracy.tables import write_tables
+from benchmarks.page import fill, markdown
 from sturdyrules.files import write_text
 from sturdyrules.study.home import HOME, snakemake_command
 
@@ -31,6 +32,8 @@ def main() -> None:
     write_tables(RESULTS / "sources")
     run_workflow(FOLDER, "results/metrics.csv")
     tables = summarize(RESULTS)
+    if options.update_page:
+        write_text(PAGE, fill(PAGE.read_text(encoding="utf-8"), tables))
     if not options.no_papers:
         PAPERS.mkdir(exist_ok=True)
         targets = ["results/metrics.csv", "mcpar_paper", "prodtu_paper"]
@@ -41,8 +44,6 @@ def main() -> None:
     text = "\n".join(f"## {name}\n\n{table}\n" for name, table in tables.items())
     write_text(RESULTS / "tables.md", text)
     print(text)
-    if options.update_page:
-        write_text(PAGE, fill(PAGE.read_text(encoding="utf-8"), tables))
 
 
 if __name__ == "__main__":

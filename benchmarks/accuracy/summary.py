@@ -1,11 +1,11 @@
 """Turning the study's result files into the Markdown tables of docs/benchmarks.md."""
 
 import json
-import re
 from pathlib import Path
 
 import pandas as pd
 
+from benchmarks.page import markdown
 from sturdyrules.study.home import bundled_tables
 
 VIEWS = {
@@ -103,14 +103,3 @@ def dissertation(results: Path) -> pd.DataFrame:
         "k=1 with fallback, 4 missing": groups["accuracy_with_fallback"].mean()[4, 1],
     }
     return pd.DataFrame(columns).map("{:.3f}".format)
-
-
-def markdown(table: pd.DataFrame) -> str:
-    header, *rows = (f"| {' | '.join(cells)} |" for cells in [["", *table], *table.itertuples()])
-    return "\n".join([header, "|---" * (1 + table.shape[1]) + "|", *rows])
-
-
-def fill(page: str, tables: dict[str, str]) -> str:
-    """Replace the table that follows each `<!-- table: NAME -->` in a page."""
-    marked = re.compile(r"^(<!-- table: (.*) -->\n\n)(?:\|.*\n)+", re.M)
-    return marked.sub(lambda found: f"{found[1]}{tables[found[2]]}\n", page)

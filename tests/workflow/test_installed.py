@@ -54,7 +54,8 @@ def test_init_and_study(tmp_path):
 @pytest.mark.install
 @pytest.mark.parametrize("python", ["python3.11", "python3.13"])
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_carries_the_workflow_and_the_data(tmp_path, python, source):
+def test_an_install_carries_the_workflow_and_the_data(tmp_path, monkeypatch, python, source):
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # or the checkout could stand in for it
     if not shutil.which(python):
         pytest.skip(f"needs {python}")
     run(shutil.which(python), "-m", "venv", tmp_path / "env")
