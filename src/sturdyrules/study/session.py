@@ -106,8 +106,9 @@ class Study:
         for dataset in self.plan.config.datasets:
             splits = self.plan.config.splits_for(dataset)
             if splits is None:
+                # Snakemake reads the signal's date before it meets the jobs after a checkpoint.
                 if self._workflow.is_main_process and not self.fingerprints.renewed:
-                    self.fingerprints.renew_signal()  # the later jobs are met after its date is read
+                    self.fingerprints.renew_signal()
                 (listing,) = self._checkpoints.name_splits.get(dataset=dataset).output
                 splits = json.loads(Path(listing).read_bytes())
             files += [f"{self.plan.results}/{dataset}/seed{split}/{name}" for split in splits]
