@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from sturdyrules.evaluation.assessment import assess
 from sturdyrules.evaluation.intervals import Design
-from sturdyrules.evaluation.predictions import Predictions
+from sturdyrules.evaluation.predictions import Predicted, Predictions
 from sturdyrules.tables.schema import Target
 
 TARGET = Target("y", ("no", "yes"))
@@ -17,7 +17,7 @@ TARGET = Target("y", ("no", "yes"))
 def assessed(labels, risks, weights=None, groups=None):
     weights = np.ones(len(labels)) if weights is None else weights
     design = Design(weights, np.arange(len(labels)) if groups is None else groups)
-    by_level = {0: [(np.column_stack([1 - risks, risks]), (risks > 0.5).astype(int))]}
+    by_level = {0: [Predicted(np.column_stack([1 - risks, risks]), (risks > 0.5).astype(int))]}
     return assess(Predictions(labels, design, 1, by_level), TARGET, positive=1)
 
 

@@ -139,7 +139,7 @@ def test_a_model_no_better_than_the_base_rate_is_called_so(tmp_path, signal, met
     record, _, text = run_study(tmp_path, risks(signal=signal), methods=["sturdy"], metric=metric)
     assert record["datasets"]["d"]["recommended"]["versus_base_rate"] == "no better"
     assert "no better than always giving the base rate" in text
-    assert ('It finds 0.0% of the class "yes"' in text) == (metric == "accuracy")
+    assert 'its answers find 0.0% of the class "yes"' in text
 
 
 def test_copied_rows_with_random_labels_score_no_better_than_chance(tmp_path):

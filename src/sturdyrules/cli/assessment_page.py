@@ -1,6 +1,7 @@
 """An assessment as sections of a model's HTML page, with its curves drawn as inline SVG."""
 
 import math
+import re
 from collections.abc import Sequence
 from html import escape
 
@@ -32,7 +33,7 @@ def assessment_page(model: Model, found: Assessment, heading: str, changes: list
 
 
 def _table(table: TextTable) -> str:
-    headings, *rows = ([escape(cell) for cell in row] for row in table.rows)
+    headings, *rows = (list(map(_cell, row)) for row in table.rows)
     head = "".join(f'<th scope="col">{cell}</th>' for cell in headings)
     body = "".join(
         f'<tr><th scope="row">{name}</th>{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>'
@@ -41,6 +42,11 @@ def _table(table: TextTable) -> str:
     remarks = f"<p>{escape(' '.join(table.remarks))}</p>" if table.remarks else ""
     title = f"<h3>{escape(table.title)}</h3>"
     return f"{title}<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{remarks}"
+
+
+def _cell(text: str) -> str:
+    """Escape a cell. On a narrow screen an interval may go under its value, but is not broken."""
+    return re.sub(r"(?<=\d) to (?=\d)", "&nbsp;to&nbsp;", escape(text))
 
 
 def _roc(found: Assessment) -> str:

@@ -300,6 +300,12 @@ class Config(Section):
                 raise ValueError(f'mask "{name}" names no data set: "{stranger}". {hint}')
         return self
 
+    def as_file(self) -> dict[str, Any]:
+        """Give a config that runs this study again, with the top-level defaults filled in."""
+        given = self.model_copy(update=dict(self)).model_dump(exclude_unset=True)
+        given["cra"] = self.cra.model_dump()
+        return {key: value for key, value in given.items() if value is not None}
+
     def masks_for(self, dataset: str) -> dict[str, Mask]:
         return {name: m for name, m in self.masks.items() if dataset in (m.datasets or [dataset])}
 

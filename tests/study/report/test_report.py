@@ -7,9 +7,11 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from report_study import BY_SITE, NO_PROBABILITIES, make_study
 from scipy import stats
 
+from sturdyrules.study.config import parse_config
 from sturdyrules.study.report import drawing, recall, wording
 from sturdyrules.study.report.comparison import Comparison
 from sturdyrules.study.report.grid import Grid
@@ -45,6 +47,14 @@ def words(comparison, *modules):
     page = render(comparison, sections, defaultdict(lambda: drawing.Image(b"", 1, 1)))
     page = re.sub(r"(?s)<(style|script).*?</\1>|</?(a|code)\b[^>]*>", "", page)
     return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page)).split())
+
+
+def test_the_config_that_the_report_prints_runs_the_same_study(study):
+    sweep = {"name": "s", "use": "sturdy", "sweep": {"max_conditions": [5, 10]}}
+    own = {"name": "own", "use": "sklearn.svm.SVC", "as_frame": True}
+    comparison = study(datasets={"a": BY_SITE, "b": COSTS}, methods=["cra", sweep, own])
+    (listing,) = provenance.build(comparison).blocks[-1].blocks
+    assert parse_config(yaml.safe_load(listing.text)).model_dump() == comparison.results.config
 
 
 def test_the_answer_leads_with_the_model_to_use_and_admits_that_a_baseline_wins(study):
@@ -149,7 +159,7 @@ def test_the_answer_tells_when_another_mask_has_another_winner(study):
     ],
 )
 def test_any_grid_reads_properly(study, grid):
-    text = words(study(**grid)).partition("Configuration with the defaults")[0]
+    text = words(study(**grid)).partition("Configuration to run")[0]
     assert not re.search(r"\b(nan|inf|<NA>)\b|(?<![\d.,])1 (splits|seeds|data sets|values)", text)
     assert not re.search(r"\w [,.;] |\.\.|\(\)|<a |&(amp|lt|#)", text)
     assert ("dissertation's analyses" in text) == ("cra" in grid["methods"])
@@ -227,11 +237,11 @@ def test_recall_stands_beside_accuracy_only_if_the_classes_are_unbalanced(study,
 
 def test_the_answer_warns_when_most_of_a_rare_class_is_missed(tmp_path):
     files = make_study(tmp_path, methods=["sturdy"], class_counts=[10, 90])
-    assert "finds only" not in words(Comparison(read_results(*files)), answer)
+    assert "likeliest class finds" not in words(Comparison(read_results(*files)), answer)
     counts = pd.read_csv(files[1]).query("not actual == predicted == 'no'")
     counts.to_csv(files[1], index=False)
     text = words(Comparison(read_results(*files)), answer)
-    assert "finds only 0.0% of the class “no” on clinic" in text
+    assert "finds none of the class “no” on clinic" in text
 
 
 def test_recall_counts_an_unmatched_row_as_missed_and_puts_the_rarest_class_first(study):

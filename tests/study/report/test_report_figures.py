@@ -93,7 +93,7 @@ def test_the_points_of_a_sweep_share_a_colour():
 
 
 def test_the_headline_is_legible_on_a_phone(tmp_path, monkeypatch):
-    plot, boxes = next(drawn_texts(tmp_path, GRIDS["every method"], monkeypatch))
+    plot, boxes = next(drawn_texts(tmp_path, GRIDS["odd names"], monkeypatch))
     pixels_per_point = 366 / (72 * plot.figure.get_figwidth())  # a screen of 390, less margins
     assert plot.name == "headline"
     assert min(text.get_size() for text in boxes) * pixels_per_point > 10.5

@@ -27,7 +27,8 @@ class Results:
     metrics: pd.DataFrame
     confusion: pd.DataFrame  # classes are positions in `classes`; -1 is no class
     column_loss: pd.DataFrame
-    config: dict[str, Any]
+    config: dict[str, Any]  # with every key, even those that a config file could not hold together
+    config_file: dict[str, Any]
     versions: dict[str, str]
     facts: dict[str, dict[str, Any]]  # by data set
     failures: list[dict[str, str]]  # dataset, method and error
@@ -128,6 +129,7 @@ def read_results(
         confusion=counts,
         column_loss=losses,
         config=study["config"],
+        config_file=study["config_file"],
         versions=study["versions"],
         facts=study["datasets"],
         failures=study["failures"],

@@ -85,6 +85,7 @@ def run(
         record,
         {
             "config": study.model_dump(),
+            "config_file": study.as_file(),
             "versions": versions,
             "datasets": facts,
             "failures": failures,
@@ -165,13 +166,13 @@ def _recall(counts: pd.DataFrame) -> pd.DataFrame:
     return table.assign(recall=table["recall"] / table["rows"])
 
 
-def _least_recall(recalls: pd.DataFrame, best: dict[str, Any]) -> str:
+def _least_recall(recalls: pd.DataFrame, best: dict[str, Any]) -> tuple[str, float]:
     """Name the class that the recommended model serves worst, which its accuracy may hide."""
     own = judged(recalls[recalls["method"] == best["method"]])
     if grid := best["settings"]:
         own = own[(own["k"] == grid["n_clusters"]) & (own["strategy"] == grid["strategy"])]
     by_class = own.groupby("class")["recall"].mean()
-    return f'It finds {by_class.min():.1%} of the class "{by_class.idxmin()}".'
+    return str(by_class.idxmin()), by_class.min()
 
 
 def _overview(
@@ -200,8 +201,13 @@ def _overview(
             advice.append(
                 f"{name}: the best readable model is {best['method']}{settings}.{verdict}"
             )
-            if metric == "accuracy" and is_unbalanced(about["class_counts"]):
-                advice.append(f"{name}: {_least_recall(recalls[recalls['dataset'] == name], best)}")
+            label, found = _least_recall(recalls[recalls["dataset"] == name], best)
+            if is_unbalanced(about["class_counts"]) and (metric == "accuracy" or found < 0.5):
+                could_help = found < 0.5 and metric != "mean_cost"
+                remedy = " To find more, use its probabilities or give costs." * could_help
+                advice.append(
+                    f'{name}: its answers find {found:.1%} of the class "{label}".{remedy}'
+                )
         if about.get("kept_together") or about["split"]["scheme"] not in ("holdout", "kfold"):
             advice.append(f"{name}: {about['split']['description']}")
     advice += [f"{name}: {method} failed, and is left out." for name, method in sorted(failed)]

@@ -102,12 +102,11 @@ def _own_scores(comparison: Comparison, choice: Selector) -> tuple[str, str]:
     masked = f"{measure.show(means['score'])} with {results.masking(mask)}"
     if not results.has_unmasked_too(mask):
         return f"{start} {masked}.", ""
-    changes = [
-        f"its {other.label} from {other.show(means[f'{other.key}_unmasked'])} "
-        f"to {other.show(means[other.key])}"
-        for other in (MEASURES["auc"], ACCURACY)
-        if other != measure and pd.notna(means[other.key])
-    ]
+    changes = []
+    for other in (MEASURES["auc"], ACCURACY):
+        before, after = (other.show(means[other.key + suffix]) for suffix in ("_unmasked", ""))
+        if other != measure and before != after:
+            changes.append(f"its {other.label} from {before} to {after}")
     return (
         f"{start} {measure.show(means['score_unmasked'])} with nothing masked, and {masked}.",
         f"Masking takes {wording.listing(changes)}." if changes else "",
@@ -143,10 +142,11 @@ def _missed_classes(comparison: Comparison) -> Iterator[str]:
         if recall.is_needed(results, dataset) and dataset not in comparison.with_costs:
             name, found = _rarest_recall(comparison, choice)
             if found < 0.5:
-                missed.append(f"{ACCURACY.show(found)} of the class “{name}” on {dataset}")
+                share = f"only {ACCURACY.show(found)}" if found else "none"
+                missed.append(f"{share} of the class “{name}” on {dataset}")
     if missed:
         yield (
-            f"Giving each row its likeliest class finds only {wording.listing(missed)}. To find "
+            f"Giving each row its likeliest class finds {wording.listing(missed)}. To find "
             "more, act on the model's probabilities, or give the study the costs of mistakes."
         )
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from sturdyrules.evaluation.metrics import is_unbalanced
 from sturdyrules.evaluation.statistics import ALPHA
 from sturdyrules.study.config import GRID
 from sturdyrules.study.report import grid_figures, published, recall, wording
@@ -60,6 +61,16 @@ def _introduction(grid: Grid) -> str:
         text += (
             f" The dissertation's own figures, for {wording.listing(grid.published)}, are in "
             "brackets or marked “published”. All other figures are this study's."
+        )
+    results = grid.results
+    if guesses := [
+        f"{ACCURACY.show(max(counts) / sum(counts))} on {dataset}"
+        for dataset in grid.datasets
+        if is_unbalanced(counts := results.facts[dataset]["class_counts"])
+    ]:
+        text += (
+            f" Always giving the commonest class would score {wording.listing(guesses)}, so "
+            "read the accuracy there with the recall by class in the data set's own tables."
         )
     return text
 

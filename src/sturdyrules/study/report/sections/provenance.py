@@ -1,7 +1,5 @@
 """What was run: the data, splits, models, versions and config, enough to run it again."""
 
-from typing import Any
-
 import pandas as pd
 import yaml
 
@@ -45,7 +43,7 @@ def build(comparison: Comparison) -> Section:
     ]
     versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
     config = yaml.safe_dump(
-        _without_unset(results.config), sort_keys=False, allow_unicode=True, default_flow_style=None
+        results.config_file, sort_keys=False, allow_unicode=True, default_flow_style=None
     )
     blocks: list[Block] = [
         *_failures(results),
@@ -54,19 +52,9 @@ def build(comparison: Comparison) -> Section:
         *notes,
         Table("Models", [labels("Model", comparison.models, "model-definition"), about]),
         f"Software: {versions}.",
-        Details("Configuration", "with the defaults filled in", [Listing(config)]),
+        Details("Configuration", "to run this study again", [Listing(config)]),
     ]
     return Section("run", "What was run", blocks, {"datasets": datasets})
-
-
-def _without_unset(setting: Any) -> Any:
-    if isinstance(setting, list):
-        return [_without_unset(item) for item in setting]
-    if isinstance(setting, dict):
-        # A method's own settings are kept whole, since None can be a choice there.
-        given = {key: value for key, value in setting.items() if value not in (None, {})}
-        return {k: v if k == "settings" else _without_unset(v) for k, v in given.items()}
-    return setting
 
 
 def _splits(results: Results) -> Table:
