@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import sqlglot
 from awkward_cells import KINDS, one_rule, random_rows, random_scorecard
-from engines import DATABASES, assert_agrees
+from engines import DATABASES, PORTABLE, assert_agrees
 from sqlglot import exp
 
 from sturdyrules import InputError
@@ -56,6 +56,13 @@ def test_the_query_can_fill_a_table(engines, database):
     engines.query(database, f"CREATE TABLE scored AS {to_sql(model, 'given', database)}")
     result = engines.query(database, "SELECT prediction FROM scored")
     assert result["prediction"].tolist() == ["yes", "no", "no", None, "no"]
+
+
+@pytest.mark.parametrize("engine", [*DATABASES, *PORTABLE])
+@pytest.mark.parametrize("name", ["prediction_points_2", "prediction_error"])
+def test_the_results_of_an_earlier_scoring_are_not_taken_for_new_ones(engines, engine, name):
+    with pytest.raises(Exception, match=f"(?is)(ambiguous|duplicate).*{name}|{name}.*ambiguous"):
+        engines.run(engine, one_rule(), ROWS.assign(**{name: 99.0}))
 
 
 def test_mysql_gives_the_same_answers_in_another_mode(engines):

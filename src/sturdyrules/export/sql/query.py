@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sturdyrules.export.sql.dialects import BREAK, Dialect, indent
+from sturdyrules.export.sql.dialects import BREAK, Dialect, chain, indent
 
 FENCES = {"with limit": f"LIMIT {10**18} OFFSET 0", "lateral": "OFFSET 0"}
 
@@ -42,7 +42,7 @@ class Query:
         layout, shown = self.dialect.layout, ["t.*"]
         if layout == "lateral":  # the steps are run for one row at a time, and see it as `t`
             steps, last = self._common_tables(None, "s")
-            shown += [n for step in self._steps for n in step.columns if n not in self._working]
+            shown += self._results
             lines = [
                 _select(shown, self._outputs),
                 f"FROM {self._table} AS t CROSS JOIN LATERAL (",
@@ -62,11 +62,31 @@ class Query:
         for number, (name, columns) in enumerate(self._steps):
             body = [_select([f"{alias}.*"] if source else [], columns)]
             body += [f"FROM {source} AS {alias}"] if source else []
+            body += self._guard() if source and not number else []
             if fence := FENCES.get(self.dialect.layout):
                 body.append(f"{fence} -- keeps this step from being inlined")
             source = f"sturdyrules_{name}"
             lines += [f"{'),' if number else 'WITH'} {source} AS (", *map(indent, body)]
         return [*lines, ")"], source
+
+    def _guard(self) -> list[str]:
+        """Make the query fail if the table has a column of the name that a step gives its own.
+
+        Given two such columns, SQLite and DuckDB would silently read the table's, which is stale.
+        """
+        names = self._results
+        zeros = ", ".join(f"0 AS {name}" for name in names)
+        return [
+            "-- An ambiguous name here is that of an earlier result. Drop it from the table.",
+            f"CROSS JOIN (SELECT {zeros}) AS new_names",
+            "WHERE " + chain(" AND ", [f"{name} IS NOT NULL" for name in names]),
+        ]
+
+    @property
+    def _results(self) -> list[str]:
+        """The steps' columns that are not working columns."""
+        working = set(self._working)
+        return [name for step in self._steps for name in step.columns if name not in working]
 
 
 def _select(plain: list[str], columns: dict[str, str]) -> str:
