@@ -90,3 +90,8 @@ def test_voting_by_hand(strategy, counts, expected):
     assert model.labels(choices).tolist() == [expected, "Q"]
     assert matched.tolist() == [True, False]
     assert model.explain(rows)["rules"][1].startswith("no rule matches")
+
+
+def test_a_threshold_is_printed_exactly_and_if_possible_without_an_exponent():
+    printed = [str(Interval("x", low)) for low in (70.0, -2e-5, 0.1 + 0.2, 1e-30)]
+    assert printed == ["x >= 70", "x >= -0.00002", "x >= 0.30000000000000004", "x >= 1e-30"]

@@ -5,6 +5,8 @@ import math
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from sturdyrules.tables.binning import Binning
 from sturdyrules.tables.table import Column, Record
 
@@ -120,6 +122,8 @@ def body_text(body: Sequence[Condition]) -> str:
 
 def number(value: float) -> str:
     """Print a threshold exactly, so that the printed rule is the rule."""
+    if 1e-9 <= abs(value) < 1e-4:  # which Python would print as 2e-05
+        return np.format_float_positional(float(value))
     return repr(float(value)).removesuffix(".0")
 
 
