@@ -79,13 +79,13 @@ class BinnedData:
         return np.append(0, np.cumsum(self.n_bins + 1))
 
     @cached_property
-    def centres(self) -> Floats:
-        """The centre of each code's bin, as (n_features, 256). Numbers are scaled to 0 to 1."""
-        centres = np.tile(np.arange(MAX_CODE + 1.0), (len(self.features), 1))
-        for row, feature in zip(centres, self.features, strict=True):
+    def heights(self) -> NDArray[np.float32]:
+        """How far up its feature's slope each code is, from 0 to 1, as (n_features, 256)."""
+        heights = np.zeros((len(self.features), MAX_CODE + 1), np.float32)
+        for row, feature in zip(heights, self.features, strict=True):
             if len(own := feature.centres / 2) > 1:  # halved, so that a difference is finite
                 row[1 : len(own) + 1] = (own - own[0]) / (own[-1] - own[0])
-        return centres
+        return heights
 
     @cached_property
     def associations(self) -> list[Association]:

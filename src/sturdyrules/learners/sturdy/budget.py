@@ -44,6 +44,9 @@ class Budget:
     def weakest_conditions(self, excluded: Sequence[Term]) -> Floats:
         """Return each condition's part of its term's gain, from the least up."""
         skipped = set(excluded)
-        found = [(t, sum(gains.values())) for t, gains in self.rules.items() if t not in skipped]
-        found += [pair for slopes in self._slopes.values() for pair in slopes.items()]
-        return np.sort([gain / len(term) for term, gain in found for _ in term])
+        found = [
+            (len(t), sum(gains.values())) for t, gains in self.rules.items() if t not in skipped
+        ]
+        found += [(len(t), gain) for slopes in self._slopes.values() for t, gain in slopes.items()]
+        sizes, gains = np.array(found).reshape(-1, 2).T
+        return np.sort(np.repeat(gains / sizes, sizes.astype(np.int64)))

@@ -12,10 +12,12 @@ from sturdyrules.learners.sturdy.penalties import Penalties
 from sturdyrules.learners.sturdy.splitting import Sums, add_histogram, best_conditions, best_shapes
 from sturdyrules.learners.sturdy.terms import (
     AT_LEAST,
+    FEATURE,
     IF_MISSING,
     IN,
     OPERATOR,
     SLOPE,
+    A,
     ClassScore,
     Split,
     Term,
@@ -26,6 +28,8 @@ from sturdyrules.learners.sturdy.terms import (
 N_SINGLES = 22  # terms on one column
 N_GUARDED, N_STAND_INS = 2, 3  # columns for which stand-ins are sought, and how many for each
 N_PREFIXES, N_EXTENSIONS = 10, 2  # rules that are made longer, and by up to how many conditions
+RULES_FROM = 1.0
+STAND_INS_FROM = 1.0
 N_NEW_PREFIXES = 4  # of the best singles, which may be extended before they are in the model
 
 
@@ -40,15 +44,20 @@ class Histograms:
         self._pairs = np.empty(len(residuals.copies), np.complex64)
         self._pairs.real, self._pairs.imag = residuals.gradients, residuals.hessians
         self._states = np.empty(len(residuals.copies), np.int8)
+        self._chosen = np.empty(len(residuals.copies), np.int64)
 
     def best_singles(self, guard: Term, known: Sequence[Term], count: int) -> list[Split]:
         """Return the steps, sets and slopes that would add most to the `known` ones."""
         data, histogram = self.data, self._histogram(guard)
         kinds = data.kinds[: data.n_columns if guard else None]
         gains, splits = np.zeros((len(kinds), 2)), np.zeros((len(kinds), 2, 5), np.int64)
-        firsts = pack([term[:1] for term in known])[:, 0].copy()
-        prices = self.penalties.l2, self.penalties.knot
-        best_shapes(histogram, data.starts, kinds, data.centres, firsts, *prices, gains, splits)
+        firsts, basis = pack([term[:1] for term in known])[:, 0], np.empty((len(known) + 2, 256))
+        thresholds, l2 = np.zeros(len(kinds), np.int64), self.penalties.l2
+        best_shapes(
+            histogram, data.starts, kinds, data.heights, firsts, l2, basis, gains, thresholds
+        )
+        splits[:, :, FEATURE] = np.arange(len(kinds))[:, None]
+        splits[:, :, OPERATOR], splits[:, 0, A] = (AT_LEAST, SLOPE), thresholds
         if (categories := kinds == Kind.CATEGORY).any():
             set_gains, sets = self._best_conditions(histogram, len(kinds))
             sets[:, OPERATOR] = IN  # a term has both sides, so its negation is the same term
@@ -76,23 +85,27 @@ class Histograms:
         copies, starts = self.residuals.copies, self.data.starts
         histogram = np.zeros(starts[-1], np.complex64)
         decide(np.array(conditions, np.int64).reshape(-1, 5), self.residuals.codes, self._states)
-        add_histogram(self.codes_by_copy, copies, self._states, self._pairs, starts, histogram)
+        add_histogram(
+            self.codes_by_copy, copies, self._states, self._pairs, starts, self._chosen, histogram
+        )
         return histogram
 
 
 class Proposer:
     """Proposes terms for one class. It remembers what it has tried, to look elsewhere next."""
 
-    def __init__(self, n_columns: int, max_rule_length: int) -> None:
-        self._n_columns, self._max_length = n_columns, max_rule_length
+    def __init__(self, data: BinnedData, max_rule_length: int) -> None:
+        self._n_columns, self._n_bins = data.n_columns, data.n_bins
+        self._max_length = max_rule_length
         self._tries: Counter[object] = Counter()
         self._n_rounds = 0
 
     def propose(self, histograms: Histograms, score: ClassScore) -> list[Term]:
         known = [term for term in score.terms if len(term) == 1]
         found: list[Term] = [(split,) for split in histograms.best_singles((), known, N_SINGLES)]
-        if self._max_length > 1:
+        if self._max_length > 1 and self._n_rounds >= RULES_FROM:
             found += self._compound_rules(histograms, score, found[:N_NEW_PREFIXES])
+        if self._max_length > 1 and self._n_rounds >= STAND_INS_FROM:
             found += self._stand_ins(histograms, score)
         self._n_rounds += 1
         return found
@@ -137,9 +150,8 @@ class Proposer:
         if term[0].feature >= self._n_columns or term[-1].operator == IF_MISSING:
             return
         if term[0].operator == SLOPE:  # a rule cannot hold a slope, so cut it somewhere
-            feature, _, low, high, _ = term[0]
-            share = (0.5, 0.25, 0.75)[self._n_rounds % 3]
-            term = (Split(feature, AT_LEAST, low + 1 + int((high - low) * share)),)
+            feature, share = term[0].feature, (0.5, 0.25, 0.75)[self._n_rounds % 3]
+            term = (Split(feature, AT_LEAST, 2 + int((self._n_bins[feature] - 1) * share)),)
         if len(term) < self._max_length:
             yield term
         for i, split in enumerate(term):

@@ -35,14 +35,14 @@ class SturdyRulesClassifier(ScorecardEstimator):
     Parameters
     ----------
     max_conditions : the most conditions in all terms together. "auto" takes the shortest scorecard
-        that is about as good as the best, with at most 70 conditions for each class.
+        that is about as good as the best, with at most 50 conditions for each class.
     max_rule_length : the most conditions in one rule, from 1 to 4. With 1 there are no compound
         rules and no stand-ins.
     monotonic_cst : {column: 1 or -1}, or a list with an entry for each column. The probability of
         `classes_[1]` never falls (1), or never rises (-1), as that column rises. Two classes only.
     cuts : {column: thresholds}. Such a column gets no other thresholds, and no slope.
     special_values : {column: codes} that are no measurements. Each code gets its own line.
-        In other columns, evident codes such as -9 or 9999 are set apart, and get a line if it helps.
+        In other columns, evident codes such as -9 or 9999 are set apart, with a line if it helps.
     informative_gaps : the columns whose blank cells may get points. "auto" allows those in which
         the training rows show a blank to be telling, and [] allows none.
     missing_rates : how often columns will be missing in use, as {column: share}, with 0 for never;

@@ -68,8 +68,9 @@ def given_terms(
         )
         known = ~np.isnan(values) & ~np.isin(values, special_values.get(slope.column, ()))
         codes = np.where(known, heights + 1, 0).astype(np.uint8)
-        features.append(Feature(position, Kind.ORDINAL, codes, np.arange(n, dtype=np.float64)))
-        return Split(len(features) - 1, SLOPE, 1, n + 1)
+        levels = np.arange(n + 1, dtype=np.float64)
+        features.append(Feature(position, Kind.NUMBER, codes, levels[1:], levels))
+        return Split(len(features) - 1, SLOPE)
 
     required: Required = {}
     for rule in given:

@@ -34,7 +34,7 @@ class Residuals(NamedTuple):
     gradients: Floats32
     hessians: Floats32
 
-    def normal_equations(self, terms: Ints, centres: Floats, map: Mapper) -> Floats:
+    def normal_equations(self, terms: Ints, heights: Floats32, map: Mapper) -> Floats:
         """Return the Hessian of the terms' sides and the intercept, bordered by minus the gradient.
 
         `terms` are packed. The shape is (2 * n_terms + 2, 2 * n_terms + 2).
@@ -45,7 +45,7 @@ class Residuals(NamedTuple):
             part = slice(start, start + BLOCK)
             scale, codes = roots[part], np.ascontiguousarray(self.codes[:, part])
             design = np.empty((2 * len(terms) + 2, len(scale)), np.float32)
-            fill_design(terms, codes, centres, scale, design)
+            fill_design(terms, codes, heights, scale, design)
             design[-2], design[-1] = scale, -self.gradients[part] / scale
             return design @ design.T
 
@@ -93,8 +93,8 @@ class SoftmaxLoss:
     def unexplained(self) -> tuple[float, float]:
         """Return the error as a share of the base rate's: on the whole copies, and on all.
 
-        Of the Brier score and the log loss, the lower share counts. The first is not swayed by a few
-        confident mistakes, and the second shows progress sooner among many classes.
+        Of the Brier score and the log loss, the lower share counts. The first is not swayed by a
+        few confident mistakes, and the second shows progress sooner among many classes.
         """
         labels, weights = self.batch.labels, self.batch.weights
         inverses = (1 / self._sums).astype(np.float32)

@@ -20,8 +20,6 @@ from sturdyrules.learners.sturdy.terms import (
     OPERATOR,
     SLOPE,
     UNUSED,
-    A,
-    B,
     ClassScore,
 )
 
@@ -30,14 +28,13 @@ L2 = 0.3, 22.0
 CONDITION_PRICE = 0.15, 0.5
 CLASS_POWER = 1.0
 FEE = 1.0
-KNOT_NATS = 1.7
-CHOICE_MASKED = 2.5
+DOUBT = 20.0
+CHOICE_MASKED = 4.0
 FEE_POWER = 0.5
 L2_POWER = 0.5
 LENGTH_FACTOR = 1.3, 6.0  # a rule's further conditions each cost so many times the first
 REVERSAL_PRICE = 12.0  # for going against a column's direction
 CHOICE_PRICE = 0.5  # for each nat of freedom in choosing a threshold, a set or a slope's end
-KNOT_PRICE = 4.0  # likewise, while the best slope is sought
 SAMPLING_PRICE = 0.1  # against the noise of using a sample of a large table
 BEYOND_PAGE_PRICE = 0.3, 6.0  # of a condition that no longer fits the first page
 SMALLEST_GAIN = 1e-4  # as a share of the base rate's log loss, for a condition to be worth reading
@@ -65,10 +62,6 @@ class Penalties:
         return (L2[0] + L2[1] * self.noise) * (2 / self.data.n_classes) ** L2_POWER
 
     @property
-    def knot(self) -> float:
-        return KNOT_PRICE * self.noise
-
-    @property
     def beyond_page(self) -> float:
         return BEYOND_PAGE_PRICE[0] * self._per_class + BEYOND_PAGE_PRICE[1] * self.noise
 
@@ -94,11 +87,13 @@ class Penalties:
         prices = max(first, least) * (1 + factor * (used.sum(axis=1) - 1))
         prices += STAND_IN_PRICE * stand_in
 
-        n_bins = self.data.n_bins[features]
-        knots = (terms[:, :, A] > 1) * 1 + (terms[:, :, B] < n_bins)
-        thresholds = np.log(np.maximum(n_bins - 1, 1)) * (used & (operators < SLOPE))
-        choices = np.where(operators == SLOPE, KNOT_NATS * knots, thresholds).sum(axis=1)
-        prices += CHOICE_PRICE * (noise + CHOICE_MASKED * self._lost_to_masking) * choices
+        choices = np.log(np.maximum(self.data.n_bins - 1, 1))[features] * (
+            used & (operators < SLOPE)
+        )
+        doubt = noise + CHOICE_MASKED * self._lost_to_masking * np.exp(
+            -self._evidence[features] / DOUBT
+        )
+        prices += CHOICE_PRICE * (doubt * choices).sum(axis=1)
         # Compound rules share a column's fee, since an interaction may need several of them.
         in_model = score.packed[:, :, FEATURE][score.packed[:, :, OPERATOR] != UNUSED]
         n_uses = np.maximum(np.bincount(in_model, minlength=len(self.monotonic)), 1)
@@ -145,10 +140,14 @@ class Penalties:
         return np.where(self.monotonic, self.monotonic, trends)
 
     @cached_property
+    def _evidence(self) -> Floats:
+        """How strongly each feature, on its own, is associated with the class, in nats."""
+        return -np.log([max(a.p_value, 1e-300) for a in self.data.associations])
+
+    @cached_property
     def _irrelevance(self) -> Floats:
         """The extra price of a feature that, on its own, shows no more than the best of chance."""
-        evidence = -np.log([max(a.p_value, 1e-300) for a in self.data.associations])
-        return np.maximum(IRRELEVANCE_PRICE + np.log(self.data.n_columns) - evidence, 0)
+        return np.maximum(IRRELEVANCE_PRICE + np.log(self.data.n_columns) - self._evidence, 0)
 
 
 def _directions(terms: Ints) -> Ints:

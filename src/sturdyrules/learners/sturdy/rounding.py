@@ -1,9 +1,11 @@
 """From fitted coefficients to a scorecard's terms: whole points, in the data's own words."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -26,7 +28,7 @@ from sturdyrules.models.scorecard.terms import MAX_STEPS, STEP_TOLERANCE
 from sturdyrules.tables.table import Column, Table
 
 ROUND_STEPS = 1, 2, 5  # times a power of ten
-SAMPLE_SIZE = 500  # rows on which a rule's share is counted, and a slope's steps are chosen
+SAMPLE_SIZE = 500  # rows on which a slope's steps are chosen
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Rounder:
         splits = term if guard is None else term[:-1]
         if splits[0].operator == SLOPE:
             feature = features[splits[0].feature]
-            low, high = (float(feature.centres[code - 1]) for code in (splits[0].a, splits[0].b))
+            low, high = feature.centres[[0, -1]].tolist()
             return Slope(columns[feature.column].name, low, high - low, 1, 0, 0, 0, guard)
         tests = [
             _condition(s, features[s.feature], columns[features[s.feature].column]) for s in splits
@@ -63,11 +65,10 @@ class Rounder:
         known = self.data.features[position].codes > 0
         values = self.table.values[position, known][:: 1 + int(known.sum()) // SAMPLE_SIZE]
         rise = if_true - if_false
-        if given:
-            per_step = round(rise / stated.n_steps)
-            slope = _centred(replace(stated, per_step=per_step), stated, values, if_false, rise)[1]
-        else:
-            slope = _fit_steps(stated, values, if_false, rise)
+        values = values if len(values) else np.array([stated.low, stated.high])
+        own = [Staircase(stated.low, stated.step, stated.n_steps, round(rise / stated.n_steps))]
+        choices = own if given or abs(rise) < 0.5 else list(_staircases(stated, values, rise))
+        slope = _closest(choices, stated, values, if_false, rise)
         return replace(slope, label=label).measured(values)
 
     def _share(self, term: Term) -> float:
@@ -113,46 +114,52 @@ def _join_intervals(conditions: list[Condition]) -> Body:
     return tuple(body)
 
 
-def _fit_steps(line: Slope, values: Floats, first: float, rise: float) -> Slope:
-    """Choose the staircase of round numbers that is closest, on some values, to a straight line.
+class Staircase(NamedTuple):
+    low: float
+    step: float
+    n_steps: int
+    per_step: int
+
+
+def _staircases(line: Slope, values: Floats, rise: float) -> Iterator[Staircase]:
+    """Yield the staircases of round numbers that rise about as a line does, within the values."""
+    span, top = line.high - line.low, max(float(values.max()), line.high)
+    for step in _round_steps(span / abs(rise), span, _resolution(values)):
+        slope = rise * step / span
+        lows = {n * to(line.low / step / n) for n in (1, 10) for to in (math.floor, math.ceil)}
+        for low, per_step in product(lows, {math.floor(slope), math.ceil(slope)} - {0}):
+            most = min(math.floor(top / step + STEP_TOLERANCE) - low, MAX_STEPS)
+            n_steps = max(min(round(rise / per_step), most), 1)
+            yield Staircase(float(f"{low * step:.15g}"), step, n_steps, per_step)
+
+
+def _closest(
+    choices: Sequence[Staircase], line: Slope, values: Floats, first: float, rise: float
+) -> Slope:
+    """Choose the staircase that is closest to a line on some values, and easy to count.
 
     The line runs from `first` points at its low end to `first + rise` at its high end.
     """
-    if abs(rise) < 0.5:
-        return replace(line, start=round(first + rise / 2), per_step=0)
-    span, top = line.high - line.low, max(float(values.max()), line.high)
-
-    def staircases() -> Iterator[Slope]:
-        for step in _round_steps(span / abs(rise), span, _resolution(values)):
-            slope = rise * step / span
-            lows = {n * to(line.low / step / n) for n in (1, 10) for to in (math.floor, math.ceil)}
-            for low, per_step in product(lows, {math.floor(slope), math.ceil(slope)} - {0}):
-                most = min(math.floor(top / step + 1e-9) - low, MAX_STEPS)
-                n_steps = max(min(round(rise / per_step), most), 1)
-                rounded = float(f"{low * step:.15g}")
-                yield replace(line, low=rounded, step=step, n_steps=n_steps, per_step=per_step)
-
-    fits = (_centred(stairs, line, values, first, rise) for stairs in staircases())
-    return min(fits, key=lambda fit: fit[0] + _awkwardness(fit[1]))[1]
-
-
-def _awkwardness(slope: Slope) -> float:
-    """Return the squared error in points that it would be worth to make a slope easy to count."""
-    digits = len(f"{slope.low:e}".partition("e")[0].strip("-0").replace(".", "").rstrip("0"))
-    return 0.5 * digits + 0.5 * (abs(slope.per_step) > 1) + 0.2 * max(slope.n_steps - 40, 0)
-
-
-def _centred(
-    stairs: Slope, line: Slope, values: Floats, first: float, rise: float
-) -> tuple[float, Slope]:
-    """Set a staircase's start to suit a line. Returns the mean squared error in points, and it."""
-    values = values if len(values) else np.array([line.low, line.high])
+    lows, steps, n_steps, per_step = np.array(choices).T[:, :, None]
     wanted = first + rise * np.clip((values - line.low) / (line.high - line.low), 0, 1)
-    steps = np.floor((values - stairs.low) / stairs.step + STEP_TOLERANCE)
-    errors = wanted - stairs.per_step * np.clip(steps, 0, stairs.n_steps)
+    errors = wanted - per_step * np.clip(
+        np.floor((values - lows) / steps + STEP_TOLERANCE), 0, n_steps
+    )
     # The ends stay on their own sides of zero, as the search's sign constraints left them.
-    start = sorted([0, round(float(errors.mean())), -stairs.per_step * stairs.n_steps])[1]
-    return float(np.mean((errors - start) ** 2)), replace(stairs, start=start)
+    climbs = -per_step * n_steps
+    starts = np.clip(
+        errors.mean(axis=1, keepdims=True).round(), np.minimum(climbs, 0), np.maximum(climbs, 0)
+    )
+    awkward = np.array(list(map(_awkwardness, choices))) * max(1, (rise / 60) ** 2)
+    best = int(np.argmin(((errors - starts) ** 2).mean(axis=1) + awkward))
+    return replace(line, **choices[best]._asdict(), start=int(starts[best, 0]))
+
+
+def _awkwardness(stairs: Staircase) -> float:
+    """Return the squared error in points that it would be worth to make a slope easy to count."""
+    low, step = (Decimal(str(x)).normalize().as_tuple().digits for x in (stairs.low, stairs.step))
+    n_multiplications = (step != (1,)) + (abs(stairs.per_step) > 1)
+    return 0.3 * (len(low) + n_multiplications) + 0.04 * max(stairs.n_steps - 20, 0)
 
 
 def _resolution(values: Floats) -> float:
@@ -164,8 +171,10 @@ def _round_steps(ideal: float, span: float, resolution: float) -> list[float]:
     """List the round steps from a little under the `ideal`, which is worth one point, to a few."""
     smallest = max(0.6 * ideal, resolution)
     exponent = math.floor(math.log10(smallest))
-    steps = [float(f"{digits}e{e}") for e in (exponent, exponent + 1) for digits in ROUND_STEPS]
+    steps = [
+        float(f"{digits}e{e}") for e in range(exponent, exponent + 3) for digits in ROUND_STEPS
+    ]
     steps = [
         s for s in steps if s >= smallest and not (resolution and round(s / resolution, 6) % 1)
     ]
-    return [step for step in steps if step <= min(12 * smallest, span)] or steps[:1]
+    return [step for step in steps if step <= min(25 * smallest, span)] or steps[:1]

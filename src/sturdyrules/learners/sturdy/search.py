@@ -21,11 +21,12 @@ from sturdyrules.learners.sturdy.stepwise import Stepwise
 from sturdyrules.learners.sturdy.terms import ClassScore, Term, pack
 from sturdyrules.threads import Mapper
 
-COPIES_PER_ROW, FEWEST_COPIES, MOST_COPIES = 3.0, 10_000, 60_000  # in a batch
+COPIES_PER_ROW, FEWEST_COPIES, MOST_COPIES = 3.0, 10_000, 25_000  # in a batch
 FINAL_BATCH = 2.5  # times as large, since it settles the points
-FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 8, 20, 3
-REDRAW_FROM = 1
-FIRST_GUESS, WARM_ROUNDS = 0.4, 4
+FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 8, 30, 2
+FIRST_GUESS, WARM_ROUNDS = 0.5, 2.5
+ROUND_WORK = 180_000.0
+FIRST_BATCH = 0.5
 TOLERANCE = 0.003  # rounds go on while they take this share off the loss
 N_ADDED, GROWTH = 12, 0.3  # the most terms that a step adds, and more for each that is there
 PAGE = 25  # conditions; "auto" goes further only for large gains
@@ -68,14 +69,17 @@ class Search:
 
     def run(self, *, propose: bool = True) -> list[ClassScore]:
         """Return each class's score. Without `propose`, only the required terms are fitted."""
-        n_rows, n_columns = len(self.data.rows.labels), self.data.n_columns
-        n_copies = int(np.clip(COPIES_PER_ROW * n_rows, FEWEST_COPIES, MOST_COPIES))
-        proposers = {k: Proposer(n_columns, self.settings.max_rule_length) for k in self.labels}
+        n_copies = int(
+            np.clip(COPIES_PER_ROW * len(self.data.rows.labels), FEWEST_COPIES, MOST_COPIES)
+        )
+        proposers = {k: Proposer(self.data, self.settings.max_rule_length) for k in self.labels}
+        most_rounds = ROUND_WORK / n_copies if self.settings.auto_size else MOST_ROUNDS
 
-        loss, gains = self._draw(n_copies), list[float]()
-        while len(gains) < FEWEST_ROUNDS or (len(gains) < MOST_ROUNDS and self._improving(gains)):
-            if len(gains) >= REDRAW_FROM:
-                loss = self._draw(n_copies)
+        gains = list[float]()
+        while len(gains) < FEWEST_ROUNDS or (len(gains) < most_rounds and self._improving(gains)):
+            loss = self._draw(
+                int(n_copies * min(FIRST_BATCH + (1 - FIRST_BATCH) * len(gains) / 6, 1))
+            )
             gains.append(
                 sum(self._step(loss, k, proposers[k] if propose else None) for k in self.labels)
             )
@@ -93,7 +97,7 @@ class Search:
 
     def _draw(self, n_copies: int) -> SoftmaxLoss:
         batch = self.augmenter.draw(n_copies)
-        return SoftmaxLoss(batch, (s.scores(batch.codes, self.data.centres) for s in self.scores))
+        return SoftmaxLoss(batch, (s.scores(batch.codes, self.data.heights) for s in self.scores))
 
     def _improving(self, gains: Sequence[float]) -> bool:
         return (gains[-1] + gains[-2]) / 2 > TOLERANCE * self._current_loss
@@ -140,7 +144,7 @@ class Search:
                 coefficients[:-1].reshape(-1, 2)[kept],
                 np.where(optional, 1 + gains / stepwise.prices, 1)[kept],
             )
-            rise += loss.set_scores(label, new.scores(loss.batch.codes, self.data.centres))
+            rise += loss.set_scores(label, new.scores(loss.batch.codes, self.data.heights))
             if rise < 1 + SETBACK * self._current_loss / len(self.labels):
                 break
 
@@ -156,7 +160,7 @@ class Search:
         start = np.zeros(2 * len(terms) + 1)
         start[: old.coefficients.size], start[-1] = old.coefficients.ravel(), old.intercept
 
-        tableau = residuals.normal_equations(terms, self.data.centres, self.map)
+        tableau = residuals.normal_equations(terms, self.data.heights, self.map)
         hessian = tableau[:-1, :-1]
         np.fill_diagonal(hessian, hessian.diagonal() * (1 + 1e-5) + 1e-9)  # beyond float32's error
         tableau[:-1, -1] = tableau[-1, :-1] = tableau[-1, :-1] + hessian @ start

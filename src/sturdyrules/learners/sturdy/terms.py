@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.kernels import kernel
-from sturdyrules.learners.sturdy.binning import MAX_CODE, MISSING, Bytes
+from sturdyrules.learners.sturdy.binning import MISSING, Bytes
 
 Floats32 = NDArray[np.float32]
 States = NDArray[np.int8]  # 1 true, 0 undecided, -1 false, so that "and" is the minimum
@@ -26,7 +26,7 @@ FEATURE, OPERATOR, A, B, C = range(5)  # the fields of a packed split
 
 
 class Split(NamedTuple):
-    """One condition: `code >= a`, `code in {a, b, c}`, a slope from code a to code b, and so on."""
+    """One condition: `code >= a`, `code in {a, b, c}`, a slope over all codes, and so on."""
 
     feature: int
     operator: int
@@ -65,10 +65,10 @@ class ClassScore:
     def sizes(self) -> Ints:
         return (self.packed[:, :, OPERATOR] != UNUSED).sum(axis=1)
 
-    def scores(self, codes: Bytes, centres: Floats) -> Floats32:
+    def scores(self, codes: Bytes, heights: Floats32) -> Floats32:
         """Return the log odds of each copy in `codes`, of shape (n_features, n_copies)."""
         scores = np.full(codes.shape[1], self.intercept, np.float32)
-        add_scores(self.packed, self.coefficients, codes, centres, scores)
+        add_scores(self.packed, self.coefficients, codes, heights, scores)
         return scores
 
 
@@ -95,9 +95,11 @@ def decide(term: Ints, codes: Bytes, states: States) -> None:
 
 
 @kernel
-def fill_design(terms: Ints, codes: Bytes, centres: Floats, scale: Floats32, out: Floats32) -> None:
+def fill_design(
+    terms: Ints, codes: Bytes, heights: Floats32, scale: Floats32, out: Floats32
+) -> None:
     """Write each term's true side and negated false side, times `scale`, to two rows of `out`."""
-    states, heights = np.empty(len(scale), np.int8), np.empty(MAX_CODE + 1, np.float32)
+    states = np.empty(len(scale), np.int8)
     zero = np.float32(0)
     for t in range(len(terms)):
         true, false = out[2 * t], out[2 * t + 1]
@@ -107,38 +109,27 @@ def fill_design(terms: Ints, codes: Bytes, centres: Floats, scale: Floats32, out
             true[i] = value if states[i] > 0 else zero
             false[i] = -value if states[i] < 0 else zero
         if terms[t, 0, OPERATOR] == SLOPE:
-            _tabulate_slope(terms[t, 0], centres, heights)
-            cells = codes[terms[t, 0, FEATURE]]
+            cells, own = codes[terms[t, 0, FEATURE]], heights[terms[t, 0, FEATURE]]
             for i in range(len(scale)):
                 value = true[i]
-                true[i] = value * heights[cells[i]]
+                true[i] = value * own[cells[i]]
                 false[i] = true[i] - value
 
 
 @kernel
 def add_scores(
-    terms: Ints, coefficients: Floats, codes: Bytes, centres: Floats, scores: Floats32
+    terms: Ints, coefficients: Floats, codes: Bytes, heights: Floats32, scores: Floats32
 ) -> None:
     """Add the terms' log odds to `scores`. `coefficients` has shape (n_terms, 2)."""
-    states, heights = np.empty(len(scores), np.int8), np.empty(MAX_CODE + 1, np.float32)
+    states = np.empty(len(scores), np.int8)
     zero = np.float32(0)
     for t in range(len(terms)):
         true, false = np.float32(coefficients[t, 0]), np.float32(-coefficients[t, 1])
         decide(terms[t], codes, states)
         if terms[t, 0, OPERATOR] == SLOPE:
-            _tabulate_slope(terms[t, 0], centres, heights)
-            cells = codes[terms[t, 0, FEATURE]]
+            cells, own = codes[terms[t, 0, FEATURE]], heights[terms[t, 0, FEATURE]]
             for i in range(len(scores)):
-                scores[i] += states[i] * (false + (true - false) * heights[cells[i]])
+                scores[i] += states[i] * (false + (true - false) * own[cells[i]])
         else:
             for i in range(len(scores)):
                 scores[i] += true if states[i] > 0 else false if states[i] < 0 else zero
-
-
-@kernel
-def _tabulate_slope(split: Ints, centres: Floats, heights: Floats32) -> None:
-    """Write how far up a slope each code is, from 0 to 1."""
-    own = centres[split[FEATURE]]
-    low, high = own[split[A]], own[split[B]]
-    for code in range(len(heights)):
-        heights[code] = min(max((own[code] - low) / (high - low), 0.0), 1.0)
