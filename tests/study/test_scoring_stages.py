@@ -11,6 +11,7 @@ from sturdyrules.models.costs import make_costs
 from sturdyrules.study import checks
 from sturdyrules.study.config import parse_config
 from sturdyrules.study.fitted import Answers
+from sturdyrules.study.recommendation import recommend
 from sturdyrules.study.stages import (
     download,
     evaluate,
@@ -140,6 +141,13 @@ def test_a_model_no_better_than_the_base_rate_is_called_so(tmp_path, signal, met
     assert record["datasets"]["d"]["recommended"]["versus_base_rate"] == "no better"
     assert "no better than always giving the base rate" in text
     assert 'its answers find 0.0% of the class "yes"' in text
+
+
+def test_prism_is_recommended_by_its_own_name_and_not_as_a_grid_of_one_cluster():
+    scores = {"mask": "m", "missing": 0, "seed": 0, "fold": 0, "log_loss": 0.2, "base_rate": 0.7}
+    names = {"method": ["cra", "prism"], "k": [1, None], "strategy": ["ordered", None]}
+    cells = pd.DataFrame(names | scores | {"n_conditions": 9})
+    assert recommend(cells, "log_loss", 0.25)["method"] == "prism"
 
 
 def test_copied_rows_with_random_labels_score_no_better_than_chance(tmp_path):

@@ -34,7 +34,8 @@ def recommend(cells: pd.DataFrame, metric: str, test_to_train: float) -> dict[st
     sizes = np.array([rows["n_conditions"].mean() for rows in models])
     losses = METRICS[metric].loss(scores)
     close = np.flatnonzero(losses <= losses.min() + _near(cells, metric))
-    best = min(close, key=lambda i: (sizes[i], losses[i]))
+    in_grid = [rows["k"].notna().any() for rows in models]  # at k=1 it ties with plain PRISM
+    best = min(close, key=lambda i: (sizes[i], round(losses[i], DIGITS), in_grid[i]))
     method, k, strategy = models[best][["method", "k", "strategy"]].iloc[0]
     return {
         "method": method,

@@ -120,7 +120,8 @@ def _other_choices(comparison: Comparison, main: Selector) -> Iterator[str]:
             others[choice.model].append(choice)
     for choices in others.values():
         where, name = wording.listing(c.dataset for c in choices), _name(comparison, choices[0])
-        yield sentence("On {}, the choice is {} instead.", where, name)
+        meaning = describe(comparison, choices[0])
+        yield sentence("On {}, the choice is {} instead: {}.", where, name, meaning)
 
 
 def _weak_choices(comparison: Comparison) -> Iterator[str]:
