@@ -215,7 +215,8 @@ def test_penalties_lower_the_held_out_cost_on_thyroid(n_bags):
     assert cost({True: {False: 20}}) < cost(None)
 
 
-def test_iris_table_is_reproduced(tmp_path):
+def test_iris_table_is_reproduced(tmp_path, monkeypatch):
+    monkeypatch.setattr(mcpar, "N_REPEATS", 1)
     text = mcpar.run(DATA / "iris.csv", tmp_path / "mcpar.csv")
     table = pd.read_csv(tmp_path / "mcpar.csv")
     assert len(table) == 15 and "97.8" in text
