@@ -42,7 +42,7 @@ FAMILIES = {  # Weka's learners, of which the fastest counts, and ours of the sa
     ("JRip", "PART"): ["Sturdy rules", "CPAR", "M-CPAR"],
     ("J48",): ["ProDTU"],
 }
-MOST_ROWS_FOR_PRISM = 100_000  # a million would take about ten minutes
+MOST_ROWS_FOR_PRISM = 100_000  # a million would take minutes
 
 
 def fit(names: Sequence[str]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 Call = Callable[[], object]
-PATIENCE = 1.0  # a call is repeated until it has taken this many seconds in all,
+PATIENCE = 0.5  # a call is repeated until it has taken this many seconds in all,
 MAX_REPEATS = 200  # or has run this often
 N_TURNS = 5
 
@@ -60,6 +60,7 @@ def two_digits(number: float) -> str:
 
 
 def duration(seconds: float) -> str:
+    seconds = float(f"{seconds:.2g}")  # first, so that 0.999 is not 1,000 ms
     if seconds < 1e-3:
         return f"{two_digits(seconds * 1e6)} µs"
     return f"{two_digits(seconds * 1e3)} ms" if seconds < 1 else f"{two_digits(seconds)} s"
