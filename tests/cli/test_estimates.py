@@ -166,6 +166,13 @@ def test_evaluate_does_not_count_five_visits_as_five_patients(run, model, identi
     assert found[1]["intervals"]["auc"] == pytest.approx(found[0]["intervals"]["auc"], abs=0.005)
 
 
+def test_evaluate_finds_subjects_by_a_visit_column_that_the_model_does_not_use(run):
+    frame = pd.DataFrame({"Chick": np.arange(300) // 10 + 1, "week": np.arange(300) % 10})
+    frame["x"] = frame["y"] = frame["Chick"] % 2
+    run("fit data.csv -o model.json --method prism --no-estimate", frame)
+    assert 'allow for rows with the same "Chick"' in run("evaluate model.json data.csv", frame)
+
+
 @pytest.mark.parametrize("method", ["sturdy", "cpar"])
 def test_the_new_rows_do_not_change_which_class_is_positive(run, method):
     names = {"yes": "sick", "no": "well"}

@@ -37,7 +37,8 @@ def run(arguments: Namespace) -> None:
     model = read_model(arguments.model).model
     with progress(f"Evaluating on {data}"):
         sample, given, tally, notes = read_sample(model, arguments)
-        sample = with_groups(sample, given, model, arguments)
+        unused = unused_columns(given, model, arguments)
+        sample = with_groups(sample, given, unused, model, arguments)
         target, costs = model.target, with_given_costs(model, arguments)
         positive = positive_class(arguments, target, partial(own_positive, model))
         model = replace(model, costs=costs)
@@ -46,7 +47,7 @@ def run(arguments: Namespace) -> None:
             model = replace(model, costs=by_threshold)
         threshold = implied_threshold(model.costs, positive)
         found = assess(predict_sample(model, sample), target, positive, costs, threshold)
-        shifts = find_shifts(model, sample.examples, tally, unused_columns(given, model, arguments))
+        shifts = find_shifts(model, sample.examples, tally, unused)
 
     for note in [*notes, *model.input_warnings(tally)]:
         print(f"note: {note}", file=sys.stderr)

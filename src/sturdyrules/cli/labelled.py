@@ -25,6 +25,8 @@ from sturdyrules.tables.names import match
 from sturdyrules.tables.numbers import parse_numbers
 from sturdyrules.tables.tally import InputTally
 
+Unused = dict[str, "pd.Series[Any]"]  # the training columns that the model does not use
+
 
 class NewRows(NamedTuple):
     sample: Sample  # with only the columns that the model uses
@@ -60,18 +62,18 @@ def read_sample(model: Model, arguments: Namespace) -> NewRows:
     return NewRows(Sample(examples, np.arange(len(kept)), weights=weights), given, tally, notes)
 
 
-def with_groups(sample: Sample, given: pa.Table, model: Model, arguments: Namespace) -> Sample:
+def with_groups(
+    sample: Sample, given: pa.Table, unused: Unused, model: Model, arguments: Namespace
+) -> Sample:
     """Group the rows as `fit` does: by --group, an identifier that repeats, or their copies."""
-    name = arguments.group or _repeated_identifier(sample, given, model, arguments)
+    name = arguments.group or _repeated_identifier(sample, given, unused, model, arguments)
     if name is None:
         return replace(sample, groups=repeated_rows(sample.examples))
     groups, _ = as_groups(_texts(given, name, model, arguments))
     return replace(sample, groups=groups, group_name=name)
 
 
-def unused_columns(
-    given: pa.Table, model: Model, arguments: Namespace
-) -> dict[str, "pd.Series[Any]"]:
+def unused_columns(given: pa.Table, model: Model, arguments: Namespace) -> Unused:
     """Read the training columns that the model does not use. No cell of these is refused."""
     columns = {}
     for name in model.training_outline:
@@ -84,7 +86,7 @@ def unused_columns(
 
 
 def _repeated_identifier(
-    sample: Sample, given: pa.Table, model: Model, arguments: Namespace
+    sample: Sample, given: pa.Table, unused: Unused, model: Model, arguments: Namespace
 ) -> str | None:
     """Look for one among the columns that were no attributes in training."""
     names, y = given.column_names, sample.examples.labels
@@ -95,8 +97,9 @@ def _repeated_identifier(
     reasons = {at: why_useless(names[at], typed[at], y, first=at == 0) for at in typed}
     identifiers = {at: texts[at] for at in texts if reasons[at] == IDENTIFIER}
     free = {at for at in texts if not reasons[at]}
-    for position in model.columns_used:
-        typed[len(names) + position] = Typed("number", sample.examples.values[position])
+    attributes = [*sample.examples.values[model.columns_used]]
+    attributes += (cells.factorize()[0] for cells in unused.values())
+    typed |= {len(names) + j: Typed("number", values) for j, values in enumerate(attributes)}
     key = find_key(identifiers, typed, free, y)
     return None if key is None else names[key]
 
