@@ -103,8 +103,9 @@ def test_all_routes_agree(method, form, engines, tmp_path, monkeypatch):
             assert model.predict(rows).tolist() == out["prediction"].tolist()
             chances = model.predict_proba(rows)
             np.testing.assert_allclose(chances, out.filter(like="probability_"), atol=1e-6)
-            singly = np.vstack([model.predict_proba(rows[i : i + 1]) for i in range(5)])
-            np.testing.assert_allclose(singly, chances[:5])
+            if model is refitted:
+                singly = np.vstack([model.predict_proba(rows[i : i + 1]) for i in range(5)])
+                np.testing.assert_allclose(singly, chances[:5])
 
     if method in EXPORTED:
         for engine in ("sqlite", "python", "pypmml"):

@@ -106,6 +106,11 @@ def test_a_few_rows_of_one_class_move_the_probabilities_only_so_far():
     assert 0 < after - before < 3
 
 
+def test_many_rows_of_one_class_are_queried():
+    with pytest.warns(UserWarning, match='All 300 rows are of the class "yes"'):
+        estimator_of(random_scorecard(0)).recalibrate(ROWS, ["yes"] * 300)
+
+
 @pytest.mark.parametrize(
     ("y", "message"),
     [(["yes", "yess"], 'no class "yess"'), (["yes", None], "missing values"), (["yes"], "2 rows")],

@@ -15,7 +15,7 @@ from sturdyrules.models.conditions import quote
 from sturdyrules.models.model_file import read_model, write_model
 from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.models.scorecard.layout import percent
-from sturdyrules.models.scorecard.recalibration import recalibrate
+from sturdyrules.models.scorecard.recalibration import label_warnings, recalibrate
 
 
 def run(arguments: Namespace) -> None:
@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
     with progress(f"Reading {data}"):
         sample, _, tally, notes = read_sample(before, arguments)
     rows = sample.examples
-    notes += before.input_warnings(tally)
+    notes += before.input_warnings(tally) + label_warnings(before, rows.labels)
     print(f"Read {counted(len(rows), 'row')} from {data}.", *notes, sep="\n  ")
     after = recalibrate(before, rows, rows.labels, sample.weights)
     with output(arguments.output) as scratch:
@@ -44,9 +44,10 @@ def _comparison(before: Scorecard, after: Scorecard, sample: Sample) -> str:
     lines = []
     for label in before.by_class:
         expected = (percent(np.average(p[:, label], weights=weights)) for p in (old, new))
+        share = percent(counts[label] / counts.sum()) if counts[label] else "none"
         lines.append(
-            f"{quote(rows.target.classes[label])}: {percent(counts[label] / counts.sum())} of "
-            f"these rows. Expected before, {next(expected)}; now, {next(expected)}."
+            f"{quote(rows.target.classes[label])}: {share} of these rows. "
+            f"Expected before, {next(expected)}; now, {next(expected)}."
         )
     losses = (np.average(log_losses(rows.labels, p), weights=weights) for p in (old, new))
     lines.append(

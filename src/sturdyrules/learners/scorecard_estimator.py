@@ -1,5 +1,6 @@
 """What a scikit-learn user can do with a fitted scorecard, however it was learned."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from sturdyrules.learners.base import RuleLearner, as_series
 from sturdyrules.models.costs import find_class
 from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.models.scorecard.contributions import importances
-from sturdyrules.models.scorecard.recalibration import recalibrate
+from sturdyrules.models.scorecard.recalibration import label_warnings, recalibrate
 from sturdyrules.models.scorecard.rescaling import rescale
 from sturdyrules.tables.encoding import factorize
 from sturdyrules.tables.names import as_text
@@ -86,6 +87,8 @@ class ScorecardEstimator(RuleLearner):
         labels = np.array([*codes, BLANK])[places]
         if BLANK in labels:
             raise InputError("y has missing values; leave those rows out")
+        for message in label_warnings(model, labels):
+            warnings.warn(message, stacklevel=2)
         return self._adopt(
             recalibrate(model, table, labels, row_weights(sample_weight, len(table)))
         )

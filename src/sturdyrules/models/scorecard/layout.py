@@ -155,7 +155,7 @@ class Layout:
         for step in (digit * 10**power for power in count() for digit in (1, 2, 5)):
             shown = range(lowest // step * step, highest + step, step)
             # Steps of about one doubling, or finer if the totals span only a few.
-            if len(shown) <= (MAX_TOTALS if 2 * step > model.points_to_double_odds else 13):
+            if len(shown) <= (MAX_TOTALS if 1.6 * step > model.points_to_double_odds else 13):
                 break
         totals = np.zeros((2, len(shown)), np.int64)
         totals[model.points_for] = shown

@@ -20,6 +20,17 @@ from sturdyrules.tables.table import Table
 # seldom by more than half in how much a point is worth.
 SHIFT_PRIOR = 1.0  # of each class's log odds
 LOG_SLOPE_PRIOR = 0.3
+FEWEST_TO_QUERY = 10  # rows; fewer are often of one class by chance
+
+
+def label_warnings(model: Scorecard, labels: Ints) -> list[str]:
+    """Query rows that are all of one class, as those picked by their outcome would be."""
+    if len(labels) < FEWEST_TO_QUERY or np.ptp(labels):
+        return []
+    return [
+        f'All {len(labels):,} rows are of the class "{model.target.classes[labels[0]]}". Unless '
+        "that is so of nearly all rows at this site, the new probabilities are wrong."
+    ]
 
 
 def recalibrate(
