@@ -99,6 +99,7 @@ def wide_row() -> pd.DataFrame:
     for width in (20, 2000):
         wide = X[["x2", "x3"]].join(pd.DataFrame(np.zeros((len(X), width - 2))).add_prefix("pad"))
         model = sturdyrules.SturdyRulesClassifier().fit(wide, y)
+        assert len(model.model_.columns_used) == 2
         calls[f"{width:,} columns"] = partial(model.predict, wide[:1])
     times = best_in_turns(calls, 100)
     return pd.Series(times, name="Time").map(duration).to_frame()
