@@ -8,8 +8,9 @@ from collections.abc import Collection, Mapping, Sequence
 import pandas as pd
 
 from sturdyrules.files import FilePath
+from sturdyrules.io.cells import as_texts, is_text
 from sturdyrules.io.columns import RawColumn, as_column, convert_all, read_spec
-from sturdyrules.io.formats import read_rows
+from sturdyrules.io.formats import open_source, read_rows
 from sturdyrules.io.source import Options
 from sturdyrules.io.training import Training, read_training
 from sturdyrules.tables import thousands
@@ -51,14 +52,19 @@ def read_table(
         decimal=decimal,
         sheet=sheet,
     )
-    source, rows = read_rows(path, options, list(types or ()))
+    with open_source(path, options, list(types or ())) as source:
+        rows = read_rows(source)
     raw = [RawColumn(source, rows, at) for at in range(len(source.fields))]
     typed = convert_all(RawColumn.infer, raw)
     kept = {c.name: as_column(c.name, t) for c, t in typed.items() if t.kind != "ignore"}
     frame = pd.DataFrame(kept, copy=False)
     frame.attrs = read_spec(source, typed).as_attrs()
     if source.place == "line" and source.decimal == "." and not source.shown_decimal:
-        numeric = ((c, t.values) for c, t in typed.items() if t.kind == "number")
-        found = ((c.name, thousands.find_ambiguous(c.cells, values)) for c, values in numeric)
+        numeric = (
+            (c, t.values) for c, t in typed.items() if t.kind == "number" and is_text(c.cells)
+        )
+        found = (
+            (c.name, thousands.find_ambiguous(as_texts(c.cells), values)) for c, values in numeric
+        )
         frame.attrs |= thousands.as_attrs({name: column for name, column in found if column})
     return frame

@@ -9,8 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sturdyrules.arrays import Codes, Flags, Floats, Ints
+from sturdyrules.io.source import CODED, Source
 from sturdyrules.tables.numbers import OTHER_MARK, flags, parse_numbers
+from sturdyrules.tables.schema import ReadSpec
 
+EXACT = 2.0**53  # from here on, a float cannot tell whole numbers apart
 BLANKS = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 _SPACE = "[\u00a0\u202f]"  # no-break spaces
 
@@ -21,19 +24,21 @@ class Texts(NamedTuple):
 
     @staticmethod
     def of(cells: pa.ChunkedArray, markers: Collection[str]) -> "Texts":
-        encoded = pc.dictionary_encode(as_texts(cells), null_encoding="encode").combine_chunks()
+        if cells.type == CODED:
+            encoded = cells.chunk(0)
+        else:
+            encoded = pc.dictionary_encode(as_texts(cells), null_encoding="encode").combine_chunks()
         cleaned = pc.utf8_trim(encoded.dictionary, BLANKS)
         if not pc.all(pc.string_is_ascii(cleaned), min_count=0).as_py():
             cleaned = pc.replace_substring_regex(pc.utf8_normalize(cleaned, "NFC"), _SPACE, " ")
         marked = pc.is_in(cleaned, pa.array(list(markers), cleaned.type))
-        typed = Texts(encoded.dictionary, encoded.indices.to_numpy())
+        typed = Texts(encoded.dictionary, encoded.indices.to_numpy().view(np.int32))
         return typed.respelled(pc.if_else(marked, None, cleaned))
 
     def respelled(self, values: pa.Array) -> "Texts":
         """Replace each value by another, or by null for missing, and merge those now equal."""
-        if values.equals(self.values) and not values.null_count:
-            return self
-        merged = values.dictionary_encode()
+        if len((merged := values.dictionary_encode()).dictionary) == len(values):
+            return Texts(values, self.codes)
         return Texts(merged.dictionary, self.spread(merged.indices.fill_null(-1), np.int32(-1)))
 
     @property
@@ -59,7 +64,7 @@ class Texts(NamedTuple):
 
 
 def is_text(cells: pa.ChunkedArray) -> bool:
-    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    return cells.type in (pa.string(), pa.large_string(), CODED)
 
 
 def as_texts(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -67,7 +72,7 @@ def as_texts(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
     try:
-        return cells if is_text(cells) else cells.cast(pa.string())
+        return cells if cells.type == pa.large_string() else cells.cast(pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and bytes
         spelled = [None if cell is None else str(cell) for cell in cells.to_pylist()]
         return pa.chunked_array([spelled], pa.string())
@@ -86,14 +91,14 @@ def plain_numbers(
         except pa.ArrowInvalid:
             return None
     elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-        values = np.array(cells.cast(pa.float64(), safe=False))
+        values = cells.cast(pa.float64(), safe=False).to_numpy().copy()  # else it is read-only
     else:
         return None
     return None if np.isinf(values).any() else values
 
 
 def _cast(cells: pa.Array, markers: Collection[str], decimal: str | None) -> Any:
-    cells = (cells.fill_null("") if cells.null_count else cells).cast(pa.string())
+    cells = cells.cast(pa.string()).fill_null("") if cells.null_count else cells.cast(pa.string())
     _, offsets, content = cells.buffers()
     # Looking up only the cells that do not end in a digit saves a third of the time.
     ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
@@ -113,15 +118,37 @@ def _cast(cells: pa.Array, markers: Collection[str], decimal: str | None) -> Any
 def decimal_marks(cells: pa.Table, markers: Collection[str] = ()) -> set[str]:
     """Return the decimal marks that some number in a file's first rows can only be read with."""
     marks: set[str] = set()
-    for column in filter(is_text, cells[:1000].columns):
+    for column in map(as_texts, filter(is_text, cells[:1000].columns)):
         # Only a mark not yet seen can change the answer.
         if any(pc.any(pc.match_substring(column, m)).as_py() for m in OTHER_MARK.keys() - marks):
+            if _has_plain_points(column, markers):
+                marks.add(".")
+                continue
             numbers = parse_numbers(Texts.of(column, markers).values, None)
             if len(numbers.values) and numbers.stray.mean() < 0.2:
                 marks |= numbers.marks
     return marks
 
 
+def _has_plain_points(cells: pa.ChunkedArray, markers: Collection[str]) -> bool:
+    """Settle the usual case at a tenth of the cost of parsing in both ways."""
+    sure = flags(pc.match_substring_regex(cells, r"\.(\d\d?|\d{4,})$")).any()
+    return bool(sure) and plain_numbers(cells, ["", *markers], ".") is not None
+
+
 def only(marks: Collection[str | None]) -> str | None:
     found = set(marks) - {None}
     return found.pop() if len(found) == 1 else None
+
+
+def settle_decimal(source: Source, first: pa.Table, trained: ReadSpec | None = None) -> None:
+    """Find the decimal mark. Where the signs disagree there is none, and 1.234 is refused."""
+    marks, implied = decimal_marks(first, source.options.markers), source.implied_decimal
+    source.shown_decimal = source.options.decimal or only(marks)
+    if trained is None:
+        source.decimal = source.options.decimal or only([*marks, implied])
+    else:  # the mark that was forced on one text file is forced on the next
+        forced = trained.decimal_forced and source.place == "line"
+        source.decimal = source.shown_decimal or only(
+            [trained.decimal, None if forced else implied]
+        )

@@ -13,17 +13,16 @@ import pyarrow.compute as pc
 
 from sturdyrules.arrays import Flags, Floats
 from sturdyrules.errors import InputError
-from sturdyrules.io.cells import Texts, as_texts, decimal_marks, is_text, only, plain_numbers
+from sturdyrules.io.cells import EXACT, Texts, as_texts, is_text, plain_numbers
 from sturdyrules.io.dates import are_dates, parse_dates
 from sturdyrules.io.source import Rows, Source, counted, shown
 from sturdyrules.tables.bands import MAX_BANDS, band_order
 from sturdyrules.tables.float32 import shortest_decimals
-from sturdyrules.tables.numbers import Numbers, parse_numbers
+from sturdyrules.tables.numbers import Numbers, flags, parse_numbers
 from sturdyrules.tables.schema import ReadSpec
 from sturdyrules.tables.spellings import code_numbers
 from sturdyrules.tables.uncertain import is_uncertain
 
-EXACT = 2.0**53  # from here on, a float cannot tell whole numbers apart
 MAX_PROBLEMS, MAX_CODES = 20, 32
 _HAS_FIGURE = "^([^a-z]{0,5}|[a-z]{3} ?)[0-9\uff10-\uff19]"
 _CODE = r"(?-i)^[A-HJ-NP-Z][A-Z]?\d+(\.\d+)?$"  # V57 or E888; an I or an O may be a mistyped digit
@@ -133,19 +132,6 @@ class RawColumn:
         return self.source.error(line, f'column "{self.name}" has {self._first(flagged)}{problem}')
 
 
-def settle_decimal(source: Source, first: Rows, trained: ReadSpec | None = None) -> None:
-    """Find the decimal mark. Where the signs disagree there is none, and 1.234 is refused."""
-    marks, implied = decimal_marks(first.cells, source.options.markers), source.implied_decimal
-    source.shown_decimal = source.options.decimal or only(marks)
-    if trained is None:
-        source.decimal = source.options.decimal or only([*marks, implied])
-    else:  # the mark that was forced on one text file is forced on the next
-        forced = trained.decimal_forced and source.place == "line"
-        source.decimal = source.shown_decimal or only(
-            [trained.decimal, None if forced else implied]
-        )
-
-
 def read_spec(source: Source, typed: Mapping[RawColumn, Typed]) -> ReadSpec:
     """Record how some columns were read, for a model to keep."""
     decimal = source.decimal or source.shown_decimal
@@ -207,9 +193,12 @@ def _are_codes(values: Floats, cells: pa.ChunkedArray) -> bool:
     """Tell whether numbers would merge these digits: they are too many, or differ as 08 and 8."""
     if np.fmax.reduce(values, initial=0) >= EXACT and not pa.types.is_floating(cells.type):
         return bool(pc.all(pc.ascii_is_decimal(as_texts(cells).filter(values >= EXACT))).as_py())
-    if not is_text(cells) or not pc.any(pc.match_substring_regex(cells[:1000], r"^0\d+$")).as_py():
+    if (
+        not is_text(cells)
+        or not flags(pc.match_substring_regex(as_texts(cells[:1000]), r"^0\d+$")).any()
+    ):
         return False
-    texts = [text for text in cells.unique().drop_null().to_pylist() if text.isdecimal()]
+    texts = [text for text in as_texts(cells).unique().drop_null().to_pylist() if text.isdecimal()]
     # Among many values, 05 beside 5 is more likely a measurement typed in two ways.
     texts = texts if len(texts) <= MAX_CODES else [text for text in texts if text[0] == "0" != text]
     return len(texts) > len(set(map(int, texts)))

@@ -28,7 +28,8 @@ _CLOCK = rf"^{_TIME}$"
 
 def are_dates(texts: Texts) -> bool:
     """Tell whether most cells are dates or times of day. A few may say "pending"."""
-    if not texts.matching(r"\d.*\d.*\d").any() or texts.matching(r"^1:\d+$").all():  # titres
+    some = Texts(texts.values[:100], texts.codes)
+    if not some.matching(r"\d.*\d.*\d").any() or some.matching(r"^1:\d+$").all():  # titres
         return False
     counts = texts.counts
     return bool(counts[texts.matching(f"{_DATE}|{_CLOCK}")].sum() > 0.8 * counts.sum())

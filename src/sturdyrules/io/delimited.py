@@ -21,23 +21,24 @@ from sturdyrules.io.source import Record, Rows, Source, unnamed
 from sturdyrules.io.unpack import MAX_LINE
 
 BLOCK = 1 << 22  # characters
+COMPILED_SIZES = range(10**7, 2**31 - 1)  # bytes; a smaller file would not repay loading numba
+COMPILED_WIDTH = 500
 SEPARATORS = "\t;|, "  # of two that fit equally well, the rarer in prose and numbers comes first
 _QUOTED = re.compile(r"""(?m)(?:^|[,;|\t]) *(?:('[^'\n]*(?:''[^'\n]*)*' *(?=$|[,;|\t]))|['"])""")
 _COMMENT = re.compile(r"#(?!\d)|```|\x1a")
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
 
-def read_delimited(source: Source, text: TextIO) -> None:
-    block = text.read(BLOCK) + text.readline()
-    lines = [line + "\n" for line in block.split("\n", 200)[:200]]
-    lines = lines[: max(20, 100_000 * len(lines) // sum(map(len, lines)))]  # fewer if they are long
+def read_delimited(source: Source, text: TextIO, *, packed: bool) -> None:
+    lines = [line.removesuffix("\n") + "\n" for line in islice(text, 20)] or ["\n"]
+    lines += islice(text, min(180, 100_000 * len(lines) // sum(map(len, lines))))  # fewer if long
     quoted = _QUOTED.findall("".join(lines))
     quote = "'" if quoted and all(quoted) else '"'  # an apostrophe must close each cell it opens
     separator = source.options.separator or _find_separator(source, lines, quote)
     ends, rows = zip(*_split(lines, separator, quote), strict=True)
     at, start = find_table(source, rows, _usual_width(rows)[0])
     line = (0, *ends)[start] + 1
-    block = block[sum(map(len, lines[: line - 1])) :]
+    block = "".join(lines[line - 1 :])
     if at is not None and source.options.columns is None:
         header, width = [name.strip() for name in rows[at]], len(source.fields)
         # R's write.table gives its row names no place in the header.
@@ -47,6 +48,16 @@ def read_delimited(source: Source, text: TextIO) -> None:
             source.fields = as_fields(header)  # so that the rows which disagree with it are refused
     source.implied_decimal = "." if separator in ", " else None
     source.batches = _batches(source, block, text, separator, quote, line)
+    is_usual = separator in "\t;|," and quote == '"' and text.encoding in ("ascii", "utf-8-sig")
+    is_large = not packed and source.path.stat().st_size in COMPILED_SIZES
+    if is_usual and is_large and line > 1 and 1 < len(source.fields) <= COMPILED_WIDTH:
+        source.read_at_once = lambda: _read_compiled(source, separator, line)
+
+
+def _read_compiled(source: Source, separator: str, line: int) -> Rows | None:
+    from sturdyrules.io.compiled import read_compiled  # numba is slow to import
+
+    return read_compiled(source, separator, line)
 
 
 def _find_separator(source: Source, lines: list[str], quote: str) -> str:
@@ -108,6 +119,7 @@ def _batches(
             if (line := above + last + 1) >= stop:
                 return
 
+    block += text.read(BLOCK) + text.readline()
     while True:
         data = np.frombuffer(block.encode(), np.uint8)
         stop = line + int(np.count_nonzero(data[:-1] == ord("\n"))) + 1

@@ -5,6 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from io import BufferedReader
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -15,7 +16,6 @@ from sturdyrules.files import FilePath
 from sturdyrules.io import tidy
 from sturdyrules.io.arff import read_arff
 from sturdyrules.io.c45 import read_c45
-from sturdyrules.io.columns import settle_decimal
 from sturdyrules.io.delimited import read_delimited
 from sturdyrules.io.orange import read_orange
 from sturdyrules.io.parquet import read_parquet
@@ -37,15 +37,12 @@ NOT_READ = {
 _DAMAGED = (BadZipFile, EOFError, OSError, csv.Error, pa.ArrowException, zlib.error)
 
 
-def read_rows(path: FilePath, options: Options, expected: Collection[str]) -> tuple[Source, Rows]:
+def read_rows(source: Source) -> Rows:
     """Read a whole file into memory, without the padding and totals around its table."""
-    with open_source(path, options, expected) as source:
-        source.apply_options()
-        rows = tidy.whole(source)
     if repeated := [name for name, uses in Counter(source.names).items() if uses > 1]:
         raise InputError(f"{source.path} has two columns named {shown(repeated[0])}; rename one")
-    settle_decimal(source, rows)
-    return source, rows
+    source.apply_options()
+    return tidy.whole(source)
 
 
 @contextmanager
@@ -93,4 +90,4 @@ def _read(source: Source, stack: ExitStack) -> None:
         return read_arff(source, text)
     if not (read_orange if suffix == ".tab" else read_c45)(source, text):
         text.seek(0)
-        read_delimited(source, text)
+        read_delimited(source, text, packed=not isinstance(file, BufferedReader))

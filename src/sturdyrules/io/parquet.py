@@ -6,7 +6,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from sturdyrules.io.source import CELLS_PER_BATCH, Field, Rows, Source
+from sturdyrules.io.source import CELLS_PER_BATCH, Field, Rows, Source, decoded
 from sturdyrules.io.unpack import check_unpacked
 
 
@@ -33,7 +33,7 @@ def read_parquet(source: Source, file: IO[bytes]) -> None:
     def batches() -> Iterator[Rows]:
         done, parts = 0, table.iter_batches(CELLS_PER_BATCH // len(schema) + 1)
         for cells in map(pa.table, parts) if table.metadata.num_rows else [schema.empty_table()]:
-            yield Rows(cells.select(order), np.arange(len(cells)) + done + 1)
+            yield Rows(decoded(cells.select(order)), np.arange(len(cells)) + done + 1)
             done += len(cells)
 
     source.batches, source.place = batches(), "row"

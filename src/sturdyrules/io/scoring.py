@@ -13,14 +13,13 @@ from sturdyrules.arrays import Ints
 from sturdyrules.errors import InputError
 from sturdyrules.files import FilePath
 from sturdyrules.io import tidy
-from sturdyrules.io.cells import Texts
+from sturdyrules.io.cells import Texts, settle_decimal
 from sturdyrules.io.columns import (
     RawColumn,
     Typed,
     as_column,
     convert_all,
     holds_uncertain,
-    settle_decimal,
 )
 from sturdyrules.io.formats import open_source
 from sturdyrules.io.source import Options, Rows, Source, shown, unnamed
@@ -71,7 +70,8 @@ class Scoring:
                 column.kind = "number" if schema.columns[at].numeric else "category"
         source.apply_options()
         batches = tidy.stream(source)
-        settle_decimal(source, first := next(batches), schema.read_spec)
+        first = next(batches)
+        settle_decimal(source, first.cells, schema.read_spec)
         self._batches = chain([first], batches)
         try:
             located = locate_columns(source.names, schema)

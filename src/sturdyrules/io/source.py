@@ -1,6 +1,6 @@
 """What every file format is turned into: its columns, and batches of cells as they were typed."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -17,6 +17,8 @@ from sturdyrules.tables.spellings import DEFAULT_MISSING
 KINDS = ("number", "category", "ignore")
 MAX_COLUMNS = 25_000
 CELLS_PER_BATCH = 1_000_000
+# How `compiled` gives text: one chunk, whose dictionary is all in use and in order of appearance.
+CODED = pa.dictionary(pa.uint32(), pa.string())
 
 Record = tuple[int, Sequence[str | None]]  # a row's line, and its cells
 
@@ -68,6 +70,7 @@ class Field:
     role: str | None = None  # "target" or "weight"
     codes: tuple[str, ...] = ()  # missing-value codes of its own
     given: bool = False  # the user gave the kind
+    verbatim: bool = False  # its numbers are labels, whose spelling must be kept
     blank: bool = False  # its place in the header is empty, so the name is made up
 
 
@@ -76,7 +79,7 @@ class Rows(NamedTuple):
     lines: Ints  # where each row stands in the file
 
     def keep(self, rows: Flags) -> "Rows":
-        return self if rows.all() else Rows(self.cells.filter(rows), self.lines[rows])
+        return self if rows.all() else Rows(decoded(self.cells).filter(rows), self.lines[rows])
 
     def part(self, start: int, stop: int | None = None) -> "Rows":
         return Rows(self.cells[start:stop], self.lines[start:stop])
@@ -91,6 +94,7 @@ class Source:
     expected: Collection[str]  # names that help to find the sheet and the header
     fields: list[Field] = field(default_factory=list)
     batches: Iterator[Rows] = field(init=False)  # at least one, though it may be empty
+    read_at_once: Callable[[], Rows | None] = lambda: None  # a faster way, which may decline
     notes: list[str] = field(default_factory=list)
     is_page: bool = False  # laid out by hand, so there may be padding around the table
     named: bool = True  # False when nothing gave the columns names
@@ -145,6 +149,11 @@ class Source:
         hint = f"It seems to have no header, so its columns are {names[0]} to {names[-1]}"
         hint = did_you_mean(name, names) if self.named else f"{hint}; see --columns and --header."
         raise InputError(f'{self.path} has no column "{name}". {hint}')
+
+
+def decoded(cells: pa.Table) -> pa.Table:
+    columns = [c.cast(pa.string()) if c.type == CODED else c for c in cells.itercolumns()]
+    return pa.table(columns, cells.column_names)
 
 
 def unnamed(width: int) -> list[str]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sturdyrules.arrays import Flags
-from sturdyrules.io.cells import Texts, is_text
+from sturdyrules.io.cells import Texts, as_texts, is_text, settle_decimal
 from sturdyrules.io.source import Rows, Source, counted
 from sturdyrules.tables.numbers import parse_numbers
 
@@ -17,10 +17,14 @@ _TOTAL = re.compile(r"(grand )?(total(s|e|es)?|totaal|sum|summe|gesamt):?", re.I
 
 
 def whole(source: Source) -> Rows:
-    """Read all rows but the empty ones."""
+    """Read all rows into memory but the empty ones, and settle the decimal mark."""
+    if rows := source.read_at_once():
+        return _trimmed(source, rows)
     cells, lines = zip(*_without_headers(source), strict=True)
     rows = Rows(pa.concat_tables(cells), np.concatenate(lines))
-    return _trimmed(source, rows.keep(~_rows_equal(rows))) if source.is_page else rows
+    rows = _trimmed(source, rows.keep(~_rows_equal(rows))) if source.is_page else rows
+    settle_decimal(source, rows.cells)
+    return rows
 
 
 def stream(source: Source) -> Iterator[Rows]:
@@ -50,7 +54,9 @@ def _rows_equal(rows: Rows, texts: Sequence[str] = ()) -> Flags:
 
 def _equal(cells: pa.ChunkedArray, text: str) -> Flags:
     if is_text(cells):
-        return pc.equal(pc.ascii_trim_whitespace(cells), text).fill_null(not text).to_numpy()
+        return (
+            pc.equal(pc.ascii_trim_whitespace(as_texts(cells)), text).fill_null(not text).to_numpy()
+        )
     return cells.is_null().to_numpy() & (not text)
 
 
@@ -63,14 +69,14 @@ def _without_headers(source: Source) -> Iterator[Rows]:
 
 def _without_totals(source: Source, rows: Rows) -> Rows:
     """Drop a last row that starts with the word Total, if it does add up a column."""
-    last = (cells[-1].as_py() for cells in rows.cells.itercolumns()) if len(rows.lines) > 2 else []
-    if not _TOTAL.fullmatch(str(next(filter(None, last), "")).strip()):
+    last = (as_texts(cells[-1:])[0].as_py() for cells in rows.cells.itercolumns())
+    if len(rows.lines) <= 2 or not _TOTAL.fullmatch(str(next(filter(None, last), "")).strip()):
         return rows
     for texts in (Texts.of(cells, [""]) for cells in rows.cells.itercolumns()):
         values = texts.spread(parse_numbers(texts.values, source.implied_decimal).values, np.nan)
         if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
             source.notes.insert(0, f"Skipped the totals in {source.place} {rows.lines[-1]}.")
-            return rows.part(0, -1)
+            return rows.keep(rows.lines < rows.lines[-1])
     return rows
 
 

@@ -11,7 +11,7 @@ from sturdyrules.errors import InputError
 from sturdyrules.files import FilePath
 from sturdyrules.io.columns import RawColumn, Typed, as_column, convert_all, is_whole, read_spec
 from sturdyrules.io.dates import are_dates
-from sturdyrules.io.formats import read_rows
+from sturdyrules.io.formats import open_source, read_rows
 from sturdyrules.io.screening import IDENTIFIER, is_key, is_time, screen
 from sturdyrules.io.source import Options, Rows, Source, counted
 from sturdyrules.io.subjects import as_groups, find_key
@@ -52,8 +52,11 @@ def read_training(
     """
     named = {"target": target, "group": group, "weight": weight, "time": time}
     given = {role: name for role, name in named.items() if name is not None}
-    source, rows = read_rows(path, Options(**options), list(given.values()))
-    places = _find_roles(source, given)
+    with open_source(path, Options(**options), list(given.values())) as source:
+        for at in _find_roles(source, given).values():
+            source.fields[at].verbatim = True
+        rows = read_rows(source)
+    places = _find_roles(source, given)  # again, since empty columns have gone
     rows = _with_classes(RawColumn(source, rows, places["target"]), rows)
     columns = [RawColumn(source, rows, at) for at in range(len(source.fields))]
     roles = {role: columns[at] for role, at in places.items()}

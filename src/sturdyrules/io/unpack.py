@@ -66,7 +66,8 @@ def open_text(path: Path, file: IO[bytes], encoding: str | None) -> TextIO:
     if not name or (not encoding and "1252" in name and not _is_western(sample)):
         raise UnicodeError
     try:
-        return io.TextIOWrapper(file, "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name)
+        name = codecs.lookup(name).name
+        return io.TextIOWrapper(file, "utf-8-sig" if name == "utf-8" else name)
     except LookupError:
         raise InputError(f'there is no encoding "{encoding}"') from None
 
