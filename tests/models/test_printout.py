@@ -119,6 +119,20 @@ def test_a_rule_without_points_is_named_and_has_no_lines():
     assert "months" not in text
 
 
+def test_a_rare_category_is_named_only_if_a_rule_names_it():
+    others = OneOf(SCRIPT, ("blank", "a, b"), negated=True)
+    rules = rule(others, points=(2, -1)), rule(others, Interval("age", 50), points=(3, -1))
+    model = replace(HEART, rules=rules, slopes=())
+    assert "__proto__" in model.rules_frame()["conditions"][0]
+    summary = ColumnSummary(0, shares=(0.5, 0.3, 0.199, 0.001))
+    model = replace(model, training_summary={SCRIPT: summary})
+    points, notes = model.describe().split("Total")
+    assert re.search(r"any other +\+2", points)
+    assert "__proto__" not in points + model.rules_frame().to_csv()
+    assert "__proto__" in notes
+    assert_printout_scores(estimator_of(model), random_rows(0, 20))
+
+
 def test_a_rule_is_stated_by_the_side_that_scores():
     assert "\nmale = 0 or job = a   +4 if true\n" in HEART.describe()
 

@@ -1,6 +1,6 @@
 """A column's effect: all of its steps, slopes, codes and blanks added up into a few lines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import groupby
@@ -12,10 +12,11 @@ from msgspec.structs import replace
 from sturdyrules.models.conditions import Blank, Special, number
 from sturdyrules.models.scorecard.adding import Adder
 from sturdyrules.models.scorecard.terms import Rule, Slope, Term
-from sturdyrules.models.scorecard.wording import MAX_NAMED, category, thresholds
+from sturdyrules.models.scorecard.wording import category, thresholds
 from sturdyrules.tables.table import Column, Schema, Table
 
-ANY_OTHER = "any other"
+ANY_OTHER, ANY_VALUE = "any other", "any value"
+MAX_NAMED = 6  # categories that are named rather than called "any other"
 SHORTEST_RUN = 3  # of equal steps, for them to be printed as a slope
 WIDEST = 36  # characters in a line's values; a longer list of categories takes several lines
 
@@ -43,11 +44,12 @@ class Effect:
         possible = [*self.points, *self.codes.values(), self.blank or 0, self.absent]
         return min(possible), max(possible)
 
-    def lines(self, *, binary: bool = False, whole: bool = False) -> list[Line]:
+    def lines(self, *, binary: bool, whole: bool, rare: Collection[str]) -> list[Line]:
+        """The arguments say how the column reads, as `Wording` finds."""
         if not any(self.extremes):
             return []
         if self.column.categories is not None:
-            lines = self._category_lines(self.column.categories)
+            lines = self._category_lines(self.column.categories, rare)
         elif binary and self.cuts:
             lines = [Line(f"= {value}", points) for value, points in enumerate(self.points)]
         else:
@@ -91,7 +93,7 @@ class Effect:
     def _width(self, position: int) -> Decimal:
         return Decimal(str(self.cuts[position])) - Decimal(str(self.cuts[position - 1]))
 
-    def _category_lines(self, categories: Sequence[str]) -> list[Line]:
+    def _category_lines(self, categories: Sequence[str], rare: Collection[str]) -> list[Line]:
         pairs = list(zip(self.points, map(category, categories), strict=True))
         if not self.column.ordered:
             pairs.sort(key=lambda pair: -pair[0])
@@ -101,12 +103,14 @@ class Effect:
                 Line(f"{names[0]} to {names[-1]}" if len(names) > 2 else ", ".join(names), points)
                 for points, names in groups
             ]
-        usual = max(groups, key=lambda group: len(group[1]), default=(0, list[str]()))
         lines = [Line(text, points) for points, names in groups for text in _wrapped(names)]
-        if len(usual[1]) <= MAX_NAMED:
+        rest, names = max(groups, key=lambda group: len(group[1]), default=(0, list[str]()))
+        if rare:  # no term tells these apart, so they all have the same points
+            rest = self.points[self.column.code_of[min(rare)]]
+        elif len(names) <= MAX_NAMED:
             return lines
-        named = [line for line in lines if line.points != usual[0]]
-        return [*named, Line(ANY_OTHER if named else "any value", usual[0])]
+        named = [line for line in lines if line.points != rest]
+        return [*named, Line(ANY_OTHER if named else ANY_VALUE, rest)]
 
 
 def add_up(column: Column, terms: Sequence[Term], codes: Sequence[float]) -> Effect:
@@ -155,7 +159,7 @@ def _wrapped(names: Sequence[str]) -> Iterator[str]:
 
 def _range(low: float | None, high: float | None, whole: bool) -> str:
     if low is None:
-        return "any value" if high is None else f"below {number(high)}"
+        return ANY_VALUE if high is None else f"below {number(high)}"
     if high is None:
         return f"{number(low)} or more"
     if not whole:

@@ -11,9 +11,9 @@ import numpy as np
 
 from sturdyrules.models.conditions import Interval, Special, number, quote
 from sturdyrules.models.costs import REJECTED
-from sturdyrules.models.scorecard.effects import Effect, Line, add_up
+from sturdyrules.models.scorecard.effects import ANY_OTHER, ANY_VALUE, Effect, Line, add_up
 from sturdyrules.models.scorecard.terms import Rule, Term
-from sturdyrules.models.scorecard.wording import MAX_NAMED, Wording, category
+from sturdyrules.models.scorecard.wording import Wording, category
 from sturdyrules.tables.schema import Column
 
 if TYPE_CHECKING:
@@ -117,7 +117,9 @@ class Layout:
             codes = self._model.special_values.get(name, ())
             effect = add_up(self._model.column(name), own[name], codes)
             wording = self._wording
-            lines = effect.lines(binary=name in wording.binary, whole=name in wording.whole)
+            lines = effect.lines(
+                binary=name in wording.binary, whole=name in wording.whole, rare=wording.rare(name)
+            )
             entry = Entry(effect, lines, self._block(stand_ins[name], name))
             if entry.lines or entry.stand_ins:
                 entries.append(entry)
@@ -214,7 +216,7 @@ class Layout:
                 "A rule that missing values leave undecided adds 0."
             )
         notes += [*self._code_notes(effects), *self._number_notes(effects)]
-        return notes + self._category_notes(effects) + self._idle_notes()
+        return notes + self._category_notes(entries) + self._idle_notes()
 
     @property
     def _columns(self) -> list[Column]:
@@ -268,15 +270,16 @@ class Layout:
         }
         return [f"{what}: {'; '.join(texts)}." for what, texts in lists.items() if texts]
 
-    def _category_notes(self, effects: Sequence[Effect]) -> list[str]:
+    def _category_notes(self, entries: Sequence[Entry]) -> list[str]:
         columns = self._columns
         if all(column.numeric for column in columns):
             return []
         notes = ["A category that was not seen in training counts as missing."]
         spelled_out = {
-            effect.column.name
-            for effect in effects
-            if len(effect.points) <= (2 if effect.column.ordered else MAX_NAMED)
+            entry.effect.column.name
+            for entry in entries
+            if not {ANY_OTHER, ANY_VALUE} & {line.values for line in entry.lines}
+            and (len(entry.effect.points) <= 2 or not entry.effect.column.ordered)
         }
         unlisted = [c for c in columns if c.categories and c.name not in spelled_out]
         for (categories, ordered), names in _alike(

@@ -20,13 +20,16 @@ from sturdyrules.models.scorecard.terms import Rule, Slope, Term
 if TYPE_CHECKING:
     from sturdyrules.models.scorecard.model import Scorecard
 
-MAX_NAMED = 6  # categories that are named rather than called "any other"
+RARE = 0.05  # a category with a smaller share of the training rows is named only if a term does
 _RESERVED = re.compile(r"^(blank|missing|any other|any value)$|(^|\s)to(\s|$)")
 
 
 class Wording:
     def __init__(self, model: "Scorecard") -> None:
         self._model = model
+        self._named = defaultdict[str, set[str]](set)
+        for test in (test for body in model.bodies for test in body if isinstance(test, OneOf)):
+            self._named[test.column].update(test.values)
         cuts = defaultdict[str, set[float]](set)
         for term in model.terms:
             for name in term.columns:
@@ -45,6 +48,15 @@ class Wording:
             and all(x % 1 == 0 for x in (*summary.span, *summary.deciles, *cuts[name]))
             and max(map(abs, cuts[name]), default=0) < 1e15
         }
+
+    def rare(self, name: str) -> set[str]:
+        """Return the rare categories of a column that no term names."""
+        summary, categories = (
+            self._model.training_summary.get(name),
+            self._model.column(name).categories,
+        )
+        shares = zip(categories or (), summary.shares if summary else (), strict=False)
+        return {value for value, share in shares if share < RARE} - self._named[name]
 
     def term(self, term: Term) -> str:
         """Say what a term tests, apart from the column that it stands in for."""
@@ -75,8 +87,9 @@ class Wording:
                 return f"{quote(test.column)} <= {quote(true[-1])}"
             if true == categories[-len(true) :]:
                 return f"{quote(test.column)} >= {quote(true[0])}"
-        if test.negated and 0 < len(true) <= max(MAX_NAMED, len(named)):
-            return str(OneOf(test.column, true))
+        positive = OneOf(test.column, true)
+        if test.negated and 0 < positive.size <= test.size and not self.rare(test.column):
+            return str(positive)
         return str(test)
 
     def _opposites(self, test: Condition) -> list[str]:
