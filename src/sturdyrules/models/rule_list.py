@@ -132,7 +132,7 @@ def merge(rule_sets: Sequence[Sequence[Rule]], examples: Examples, strategy: Str
     matcher = Matcher(examples.schema, [group[0].conditions for group in alike.values()])
     kept = []
     for group, counts in zip(alike.values(), matcher.class_counts(examples).tolist(), strict=True):
-        best = max(group, key=lambda rule: counts[rule.label])
+        best = group[0] if len(group) == 1 else max(group, key=lambda rule: counts[rule.label])
         kept.append(
             Rule(best.conditions, best.label, counts[best.label], sum(counts), best.cluster)
         )

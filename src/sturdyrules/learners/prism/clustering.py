@@ -121,16 +121,21 @@ def _bisect(codes: Codes, shares: Singles, weights: Singles) -> tuple[float, NDA
             if distances[other] > diameter:
                 diameter, first, second = distances[other], other, row
     else:
+        # Sweeps soon meet at the same few rows, so each row's farthest one is remembered.
+        farthest, lengths = np.full(n_rows, -1), np.empty(n_rows, np.float32)
         for sweep in range(SWEEPS):
             row, reach = sweep * n_rows // SWEEPS, 0.0
             while True:  # hop to the farthest row for as long as the hops get longer
-                squared_distances(codes, shares, weights, row, distances)
-                other = _farthest(distances)
-                if distances[other] <= reach:
+                if farthest[row] < 0:
+                    squared_distances(codes, shares, weights, row, distances)
+                    farthest[row] = _farthest(distances)
+                    lengths[row] = distances[farthest[row]]
+                other, length = farthest[row], lengths[row]
+                if length <= reach:
                     break
-                if distances[other] > diameter:
-                    diameter, first, second = distances[other], min(row, other), max(row, other)
-                row, reach = other, distances[other]
+                if length > diameter:
+                    diameter, first, second = length, min(row, other), max(row, other)
+                row, reach = other, length
     to_second = np.empty(n_rows, np.float32)
     squared_distances(codes, shares, weights, first, distances)
     squared_distances(codes, shares, weights, second, to_second)
