@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from sturdyrules.cli.console import check_output, output, progress
+from sturdyrules.cli.console import announce_compiling, check_output, output, progress
 from sturdyrules.errors import InputError
 from sturdyrules.io.c45 import names_file
 from sturdyrules.io.formats import open_source
@@ -36,6 +36,7 @@ def run(arguments: Namespace) -> None:
     size = BATCH_CELLS // (len(model.schema.columns) + len(model.target.classes)) + 1
     size = min(size, EXPLAINED_ROWS) if arguments.explain else size
     with (
+        announce_compiling(),
         output(arguments.output) as scratch,
         open_source(data, options, model.schema.names) as source,
         progress("Predicting", ": {n:,} rows") as bar,
