@@ -74,6 +74,11 @@ class BinnedData:
         return np.array([feature.n_bins for feature in self.features], np.int64)
 
     @cached_property
+    def freedom(self) -> Floats:
+        """The log of the number of ways to cut each feature."""
+        return np.log(np.maximum(self.n_bins - 1, 1))
+
+    @cached_property
     def starts(self) -> Ints:
         """Where each feature's codes begin, when those of all features are laid end to end."""
         return np.append(0, np.cumsum(self.n_bins + 1))
@@ -93,6 +98,15 @@ class BinnedData:
             g_test(contingency(f.codes, self.rows)[1:], ordered=f.kind != Kind.CATEGORY)
             for f in self.features
         ]
+
+    @cached_property
+    def evidence(self) -> Floats:
+        """Minus the log of each feature's p-value, for being associated with the class."""
+        return -np.log([max(association.p_value, 1e-300) for association in self.associations])
+
+    @cached_property
+    def trends(self) -> Ints:
+        return np.array([association.trend for association in self.associations], np.int64)
 
 
 def bin_table(

@@ -8,7 +8,6 @@ import numpy as np
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.learners.sturdy.binning import BinnedData, Bytes, Kind
 from sturdyrules.learners.sturdy.loss import Residuals
-from sturdyrules.learners.sturdy.penalties import Penalties
 from sturdyrules.learners.sturdy.splitting import Sums, add_histogram, best_conditions, best_shapes
 from sturdyrules.learners.sturdy.terms import (
     AT_LEAST,
@@ -28,8 +27,8 @@ from sturdyrules.learners.sturdy.terms import (
 N_SINGLES = 22  # terms on one column
 N_GUARDED, N_STAND_INS = 2, 3  # columns for which stand-ins are sought, and how many for each
 N_PREFIXES, N_EXTENSIONS = 10, 2  # rules that are made longer, and by up to how many conditions
-RULES_FROM = 1.0
-STAND_INS_FROM = 1.0
+# Rounds that pass first. With the main effects settled, the rest depends less on the seed.
+RULES_FROM, STAND_INS_FROM = 2, 1
 N_NEW_PREFIXES = 4  # of the best singles, which may be extended before they are in the model
 
 
@@ -37,10 +36,10 @@ class Histograms:
     """Searches for splits among the copies for which some conditions hold."""
 
     def __init__(
-        self, data: BinnedData, codes_by_copy: Bytes, residuals: Residuals, penalties: Penalties
+        self, data: BinnedData, codes_by_copy: Bytes, residuals: Residuals, l2: float
     ) -> None:
         self.data, self.codes_by_copy = data, codes_by_copy
-        self.residuals, self.penalties = residuals, penalties
+        self.residuals, self.l2 = residuals, l2
         self._pairs = np.empty(len(residuals.copies), np.complex64)
         self._pairs.real, self._pairs.imag = residuals.gradients, residuals.hessians
         self._states = np.empty(len(residuals.copies), np.int8)
@@ -52,9 +51,9 @@ class Histograms:
         kinds = data.kinds[: data.n_columns if guard else None]
         gains, splits = np.zeros((len(kinds), 2)), np.zeros((len(kinds), 2, 5), np.int64)
         firsts, basis = pack([term[:1] for term in known])[:, 0], np.empty((len(known) + 2, 256))
-        thresholds, l2 = np.zeros(len(kinds), np.int64), self.penalties.l2
+        thresholds = np.zeros(len(kinds), np.int64)
         best_shapes(
-            histogram, data.starts, kinds, data.heights, firsts, l2, basis, gains, thresholds
+            histogram, data.starts, kinds, data.heights, firsts, self.l2, basis, gains, thresholds
         )
         splits[:, :, FEATURE] = np.arange(len(kinds))[:, None]
         splits[:, :, OPERATOR], splits[:, 0, A] = (AT_LEAST, SLOPE), thresholds
@@ -78,7 +77,7 @@ class Histograms:
     def _best_conditions(self, histogram: Sums, n_features: int) -> tuple[Floats, Ints]:
         gains, splits = np.zeros(n_features), np.zeros((n_features, 5), np.int64)
         kinds = self.data.kinds[:n_features]
-        best_conditions(histogram, self.data.starts, kinds, self.penalties.l2, gains, splits)
+        best_conditions(histogram, self.data.starts, kinds, self.l2, gains, splits)
         return gains, splits
 
     def _histogram(self, conditions: Term) -> Sums:
@@ -117,6 +116,7 @@ class Proposer:
             if len(term) == 1 and term[0].feature < self._n_columns:
                 guard: Term = (Split(term[0].feature, IF_MISSING),)
                 merits[guard] = merits.get(guard, 0) + merit
+        # A stand-in may turn out to be of use whether or not the other column is missing.
         found = [term[:1] for term in score.terms if term[-1].operator == IF_MISSING]
         for guard in self._least_tried(merits, N_GUARDED):
             known = [term for term in score.terms if term[-1:] == guard]

@@ -13,15 +13,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from sturdyrules.arrays import Floats, Ints
+from sturdyrules.arrays import Flags, Floats, Ints
 from sturdyrules.kernels import kernel
 from sturdyrules.learners.sturdy.binning import Bytes
 from sturdyrules.learners.sturdy.masking import Batch
 from sturdyrules.learners.sturdy.terms import Floats32, fill_design
 from sturdyrules.threads import Mapper
 
-LABEL_WEIGHT = 2.0  # how much a whole copy's error counts, with that of its masked copies
-SAMPLED_BELOW = 0.15  # copies of less than this share of the usual curvature are subsampled
+LABEL_WEIGHT = 1.8  # how much a whole copy's error counts, with that of its masked copies
+SAMPLED_BELOW = 0.1  # copies of less than this share of the usual curvature are subsampled
 MAX_SCORE = 25.0  # keeps a sum of odds accurate when one of them is taken out
 BLOCK = 2048  # copies whose design matrix stays in cache
 
@@ -33,6 +33,11 @@ class Residuals(NamedTuple):
     codes: Bytes  # (n_features, n_sampled)
     gradients: Floats32
     hessians: Floats32
+
+    @property
+    def sampling_noise(self) -> float:
+        """About twice what a useless term gains by chance, from using a sample of the copies."""
+        return float(self.gradients @ self.gradients) / (float(self.hessians.sum()) + 1e-12)
 
     def normal_equations(self, terms: Ints, heights: Floats32, map: Mapper) -> Floats:
         """Return the Hessian of the terms' sides and the intercept, bordered by minus the gradient.
@@ -122,7 +127,7 @@ def _odds(scores: Floats32) -> Floats32:
 def differentiate(
     odds: Floats32,
     sums: Floats,
-    targets: np.ndarray,
+    targets: Flags,
     weights: Floats,
     parents: Ints,
     label_weight: float,

@@ -11,11 +11,13 @@ from sturdyrules.kernels import kernel
 from sturdyrules.learners.sturdy.binning import MISSING, YES, BinnedData, Bytes, Kind
 from sturdyrules.learners.sturdy.rows import allocate, subsample, systematic_sample
 
-WHOLE_WEIGHT = 0.3  # the whole copies' share of the loss
-MOST_WHOLE = 0.4  # and at most this share of a batch
-LEAST_MASKED, MOST_MASKED = 0.17, 0.68  # each masked copy loses a share of its cells in this range
-STRONGEST_MASKED = 0.55  # the least for the strongest column, whose loss would hurt most
-LOOKS_BLANK = 0.4  # how often a masked cell looks blank, and not like an absent column
+WHOLE_WEIGHT = 0.33  # the whole copies' share of the loss
+MOST_WHOLE = 0.56  # and at most this share of a batch
+LEAST_MASKED, MOST_MASKED = 0.15, 0.64  # each masked copy loses a share of its cells in this range
+STRONGEST_MASKED = 0.6  # the least for the strongest column, whose loss would hurt most
+JITTER = 0.25  # the range of the noise on numbers, as a share of the bins, for 200 rows
+EXACT_BINS = 12  # a column with no more gets none
+LOOKS_BLANK = 0.5  # how often a masked cell looks blank, and not like an absent column
 
 
 class Batch(NamedTuple):
@@ -37,7 +39,7 @@ class MaskingAugmenter:
     missing_rates: Floats  # how often each column is missing in use; NaN where that is not known
     rng: np.random.Generator
 
-    def draw(self, n_copies: int) -> Batch:
+    def draw(self, n_copies: int, *, jittered: bool = False) -> Batch:
         data, rows, rng = self.data, self.data.rows, self.rng
         n_whole = int(n_copies * MOST_WHOLE)
         whole, weights = subsample(rows.labels, rows.weights, n_whole, rng.random())
@@ -66,6 +68,8 @@ class MaskingAugmenter:
                 looks_blank = int(256 * LOOKS_BLANK) if data.kinds[j] == Kind.BLANK else 0
                 looks_blank *= bool(self.missing_rates[column] != 1)
                 mask(source, parents, dice, turns, limits, looks_blank, masked)
+                if jittered and (width := self._jitter_widths[j]) > 1:
+                    jitter(masked, self._random_bytes(len(masked)), width, data.n_bins[j])
 
         weights = np.append(WHOLE_WEIGHT * weights, (1 - WHOLE_WEIGHT) * shares)
         weights *= rows.weights.sum() / weights.sum()
@@ -84,6 +88,13 @@ class MaskingAugmenter:
 
     def _random_bytes(self, count: int) -> Bytes:
         return self.rng.bit_generator.random_raw(count // 8 + 1).view(np.uint8)[:count]
+
+    @cached_property
+    def _jitter_widths(self) -> Floats:
+        """In bins, for each feature. Only a small table leaves doubt about where to cut."""
+        data, n_rows = self.data, max(self.data.rows.weights.sum(), 100)
+        measured = (data.kinds == Kind.NUMBER) & (data.n_bins > EXACT_BINS)
+        return JITTER * (200 / n_rows) ** 0.8 * data.n_bins * measured
 
     @cached_property
     def _strongest(self) -> int:
@@ -133,3 +144,13 @@ def mask(
         die, code = np.uint8(dice[parent] + turns[i]), source[parent]
         masked = np.uint8(YES) * np.uint8(die * 256 < limits[i] * looks_blank)
         out[i] = masked if die < limits[i] else code
+
+
+@kernel
+def jitter(codes: Bytes, dice: Bytes, width: float, n_bins: int) -> None:
+    """Add uniform noise of some width to the known codes. That favours cuts with room to spare."""
+    step, top = np.float32(width / 256), np.float32(n_bins)
+    for i in range(len(codes)):
+        moved = np.float32(codes[i]) + (np.float32(dice[i]) - np.float32(127.5)) * step
+        moved = min(max(moved, np.float32(1)), top) + np.float32(0.5)
+        codes[i] = np.uint8(moved) if codes[i] != MISSING else np.uint8(MISSING)

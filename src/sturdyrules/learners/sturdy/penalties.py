@@ -23,26 +23,30 @@ from sturdyrules.learners.sturdy.terms import (
     ClassScore,
 )
 
+NOISE_POWER = 2.5  # the noise is the unexplained share of the error, to this power
+
 # Each pair is a penalty for noiseless labels, and what pure noise adds to it.
-L2 = 0.3, 22.0
-CONDITION_PRICE = 0.15, 0.5
+L2 = 0.4, 17.0
+CONDITION_PRICE = 0.06, 0.5
+FURTHER_PRICE = 0.25, 4.5  # of each further condition of a rule
+FURTHER_POWER = 1.3
+BEYOND_PAGE_PRICE = 0.15, 4.5  # of a condition that no longer fits the first page
 CLASS_POWER = 1.0
-FEE = 1.0
-DOUBT = 20.0
-CHOICE_MASKED = 4.0
-FEE_POWER = 0.5
-L2_POWER = 0.5
-LENGTH_FACTOR = 1.3, 6.0  # a rule's further conditions each cost so many times the first
-REVERSAL_PRICE = 12.0  # for going against a column's direction
-CHOICE_PRICE = 0.5  # for each nat of freedom in choosing a threshold, a set or a slope's end
-SAMPLING_PRICE = 0.1  # against the noise of using a sample of a large table
-BEYOND_PAGE_PRICE = 0.3, 6.0  # of a condition that no longer fits the first page
-SMALLEST_GAIN = 1e-4  # as a share of the base rate's log loss, for a condition to be worth reading
-IRRELEVANCE_PRICE = 2.0  # with the log of the number of columns; marginal evidence pays it off
+L2_POWER = 0.75
 
 STAND_IN_PRICE = 0.3
-SLOPE_L2, STAND_IN_L2 = 0.25, 0.5  # as shares of the usual
-HEAVY_TAIL = 1.5
+CHOICE_PRICE = 0.4  # for each nat of freedom in choosing a threshold or a set, under pure noise
+REVERSAL_PRICE = 14.0  # for going against a column's direction, likewise
+SAMPLING_PRICE = 0.1  # against the noise of using a sample of a large table
+SMALLEST_GAIN = 1.2e-4  # as a share of the base rate's loss, for a condition to be worth reading
+
+# A column's evidence is minus the log of its p-value on its own.
+FEE = 0.7  # for each nat by which that falls short of the best of chance ...
+MARGIN = 2.5  # ... and so many more
+DOUBT_PRICE, DOUBT = 3.5, 15.0  # against fitting what masking hides; it fades with more evidence
+
+SLOPE_L2, STAND_IN_L2 = 0.15, 0.7  # as shares of the usual
+HEAVY_TAIL = 1.1
 SHARED_L2 = 0.9
 
 
@@ -50,12 +54,13 @@ SHARED_L2 = 0.9
 class Penalties:
     data: BinnedData
     monotonic: Ints  # (n_features,)
-    unexplained: float = 1.0  # on whole rows
-    unexplained_masked: float = 1.0  # on whole and masked ones
+    base_loss: float  # for each class; 0 where the user sets the size, so that small gains count
+    unexplained: float  # on whole rows
+    unexplained_masked: float  # on whole and masked ones
 
     @property
     def noise(self) -> float:
-        return self.unexplained**2
+        return self.unexplained**NOISE_POWER
 
     @property
     def l2(self) -> float:
@@ -63,48 +68,38 @@ class Penalties:
 
     @property
     def beyond_page(self) -> float:
-        return BEYOND_PAGE_PRICE[0] * self._per_class + BEYOND_PAGE_PRICE[1] * self.noise
+        return self._price(BEYOND_PAGE_PRICE, self.noise)
 
-    @property
-    def _lost_to_masking(self) -> float:
-        return max(self.unexplained_masked**2 - self.noise, 0)
-
-    @property
-    def _per_class(self) -> float:
-        return (2 / self.data.n_classes) ** CLASS_POWER
-
-    def prices(self, terms: Ints, score: ClassScore, least: float, sampling_noise: float) -> Floats:
+    def prices(
+        self, terms: Ints, score: ClassScore, sampling_noise: float, discount: float
+    ) -> Floats:
         """Price packed terms for each sign of their points, as shape (n_terms, 2): + and -.
 
-        A term that would break a monotonic constraint has an infinite price.
+        The terms of `score` come first, and the others' further conditions get the `discount`. A
+        term that would break a monotonic constraint has an infinite price.
         """
         features, operators = terms[:, :, FEATURE], terms[:, :, OPERATOR]
-        used, noise = operators != UNUSED, self.noise
-        first = CONDITION_PRICE[0] * self._per_class + CONDITION_PRICE[1] * noise
-        first += SAMPLING_PRICE * sampling_noise
-        stand_in = (operators == IF_MISSING).any(axis=1)
-        factor = np.where(stand_in, 0, LENGTH_FACTOR[0] + LENGTH_FACTOR[1] * noise)
-        prices = max(first, least) * (1 + factor * (used.sum(axis=1) - 1))
-        prices += STAND_IN_PRICE * stand_in
+        used, stand_in = operators != UNUSED, (operators == IF_MISSING).any(axis=1)
+        n_further = (used.sum(axis=1) - 1) * ~stand_in
 
-        choices = np.log(np.maximum(self.data.n_bins - 1, 1))[features] * (
-            used & (operators < SLOPE)
-        )
-        doubt = noise + CHOICE_MASKED * self._lost_to_masking * np.exp(
-            -self._evidence[features] / DOUBT
-        )
-        prices += CHOICE_PRICE * (doubt * choices).sum(axis=1)
+        least = SMALLEST_GAIN * self.base_loss
+        first = self._price(CONDITION_PRICE, self.noise) + SAMPLING_PRICE * sampling_noise
+        prices = n_further * (self._price(FURTHER_PRICE, self.noise**FURTHER_POWER) + least)
+        prices[len(score.terms) :] *= discount
+        prices += max(first, least) + STAND_IN_PRICE * stand_in
+        choices = self.data.freedom[features] * (used & (operators < SLOPE))
+        prices += CHOICE_PRICE * self.noise * choices.sum(axis=1)
+
         # Compound rules share a column's fee, since an interaction may need several of them.
-        in_model = score.packed[:, :, FEATURE][score.packed[:, :, OPERATOR] != UNUSED]
+        in_model = features[: len(score.terms)][used[: len(score.terms)]]
         n_uses = np.maximum(np.bincount(in_model, minlength=len(self.monotonic)), 1)
-        compound = (used.sum(axis=1) > 1) & ~stand_in
-        fees = self._irrelevance[features] / np.where(compound[:, None], n_uses[features], 1)
-        prices += FEE * self.unexplained_masked**FEE_POWER * (fees * used).sum(axis=1)
+        sharers = np.where(n_further[:, None], n_uses[features], 1)
+        prices += (self._fees[features] * used / sharers).sum(axis=1)
 
         by_sign = np.column_stack([prices, prices])
         if self.data.n_classes == 2:  # one of many classes may well lie in the middle of a range
-            usual = np.where(self._trends, self._trends, self._directions_in(score))
-            rising = _directions(terms)
+            given = np.where(self.monotonic, self.monotonic, self.data.trends)
+            usual, rising = np.where(given, given, self._directions_in(score)), _directions(terms)
             for k, sign in enumerate((1, -1)):
                 reversals = (sign * rising * usual[features] < 0).sum(axis=1)
                 by_sign[:, k] += REVERSAL_PRICE * self.unexplained * reversals
@@ -133,21 +128,18 @@ class Penalties:
         features = score.packed[:, :, FEATURE].ravel()
         return np.sign(np.bincount(features, effects.ravel(), len(self.monotonic)))
 
-    @cached_property
-    def _trends(self) -> Ints:
-        """The direction of each feature, as the user gave it or as it shows on its own."""
-        trends = [association.trend for association in self.data.associations]
-        return np.where(self.monotonic, self.monotonic, trends)
+    def _price(self, pair: tuple[float, float], noise: float) -> float:
+        """Each of many classes has few rows to gain from, so it pays less of the fixed part."""
+        return pair[0] * (2 / self.data.n_classes) ** CLASS_POWER + pair[1] * noise
 
     @cached_property
-    def _evidence(self) -> Floats:
-        """How strongly each feature, on its own, is associated with the class, in nats."""
-        return -np.log([max(a.p_value, 1e-300) for a in self.data.associations])
-
-    @cached_property
-    def _irrelevance(self) -> Floats:
-        """The extra price of a feature that, on its own, shows no more than the best of chance."""
-        return np.maximum(IRRELEVANCE_PRICE + np.log(self.data.n_columns) - self._evidence, 0)
+    def _fees(self) -> Floats:
+        """The price of using each feature, for the chance that it says nothing at all."""
+        evidence, masked = self.data.evidence, self.unexplained_masked
+        shortfall = np.maximum(np.log(self.data.n_columns) + MARGIN - evidence, 0)
+        hidden = max(masked**NOISE_POWER - self.noise, 0)  # noise that is left by masking
+        doubt = hidden * np.exp(-evidence / DOUBT) * self.data.freedom
+        return FEE * masked**0.5 * shortfall + DOUBT_PRICE * doubt
 
 
 def _directions(terms: Ints) -> Ints:

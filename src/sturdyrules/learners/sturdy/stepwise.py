@@ -53,26 +53,30 @@ class Stepwise:
     def prices(self) -> Floats:
         return np.where(self.signs < 0, self._prices[:, 1], self._prices[:, 0])
 
-    def add_best(self, least: float) -> bool:
-        """Add the term of greatest merit, if that is more than the `least`."""
-        merits = np.zeros(self._prices.shape)
-        fill_gains(self._tableau, self.signs, merits)
-        merits /= self._prices
-        if not merits.size or merits.flat[best := merits.argmax()] <= least:
-            return False
-        self.signs[best // 2] = -1 if best % 2 else 1
-        solve(self._tableau, self._swept, self.signs)
-        return True
+    def add_best(self, count: int, allowed: Flags | bool = True) -> None:
+        """Add up to `count` terms, each time that of greatest merit, while it is above 1."""
+        prices = np.where(np.reshape(allowed, (-1, 1)), self._prices, np.inf)
+        for _ in range(count if len(prices) else 0):
+            merits = np.zeros(prices.shape)
+            fill_gains(self._tableau, self.signs, merits)
+            merits /= prices
+            if merits.flat[best := merits.argmax()] <= 1:
+                return
+            self.signs[best // 2] = -1 if best % 2 else 1
+            solve(self._tableau, self._swept, self.signs)
 
     def remove(self, term: int) -> None:
         self.signs[term] = 0
         solve(self._tableau, self._swept, self.signs)
 
-    def loss_increases(self) -> Floats:
-        """Return the rise in loss from removing each term and refitting; infinite if it is out."""
-        increases = np.empty(len(self.signs))
-        fill_loss_increases(self._tableau, self._swept, self.signs, increases)
-        return increases
+    def net_gains(self) -> Floats:
+        """Return the rise in loss from removing each term and refitting, less its price.
+
+        That is 0 for a term that is not in the model.
+        """
+        increases = np.zeros(len(self.signs))
+        fill_loss_increases(self._tableau, self._swept, increases)
+        return increases - np.where(self.signs, self.prices, 0)
 
 
 @kernel
@@ -91,14 +95,12 @@ def fill_gains(tableau: Floats, signs: Ints, gains: Floats) -> None:
 
 
 @kernel
-def fill_loss_increases(tableau: Floats, swept: Flags, signs: Ints, increases: Floats) -> None:
-    for t in range(len(signs)):
+def fill_loss_increases(tableau: Floats, swept: Flags, increases: Floats) -> None:
+    for t in range(len(increases)):
         i, j = 2 * t, 2 * t + 1
         a, b, c = -tableau[i, i], -tableau[i, j], -tableau[j, j]
         u, v = tableau[-1, i], tableau[-1, j]
-        if not signs[t]:
-            increases[t] = np.inf
-        elif swept[i] and swept[j]:
+        if swept[i] and swept[j]:
             increases[t] = (c * u * u - 2 * b * u * v + a * v * v) / (a * c - b * b) / 2
         else:
             increases[t] = u * u / a / 2 if swept[i] else v * v / c / 2 if swept[j] else 0.0
