@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import pandas as pd
 import pytest
 
-from sturdyrules import read_table
+from sturdyrules import InputError, read_table
 from sturdyrules.study.fetch import fetch
 
 FRAME = pd.DataFrame({"dose": [i % 7 + 0.5 for i in range(20)], "outcome": ["yes", "no"] * 10})
@@ -38,16 +38,20 @@ BODIES = {
     "/export.php?as=excel": saved(lambda file: FRAME.to_excel(file, index=False)),
     "/get/zip": saved(write_zip),
 }
+OTHERS = {"/cut": CSV, "/page.csv": b"<!DOCTYPE html>\n<p>Sign in, please</p>"}
+TOKEN = "?token=secret"
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(BODIES[self.path])))
+        path = self.path.removesuffix(TOKEN)
+        body = (BODIES | OTHERS).get(path, b"")
+        self.send_response(200 if body else 404)
+        self.send_header("Content-Length", str(len(body) + (path == "/cut")))
         if self.path.startswith("/encoded"):
             self.send_header("Content-Encoding", "gzip")
         self.end_headers()
-        self.wfile.write(BODIES[self.path])
+        self.wfile.write(body)
 
     def log_message(self, *_):
         pass
@@ -67,3 +71,25 @@ def test_a_download_gives_the_same_table_in_any_form(site, path, tmp_path, monke
     table = read_table(fetch(site + path, tmp_path / "new"))
     assert table["dose"].tolist() == FRAME["dose"].tolist()
     assert table["outcome"].tolist() == FRAME["outcome"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("/gone", "404"), ("/cut", "Incomplete"), ("/page.csv", "a web page")]
+)
+def test_a_bad_download_is_refused_without_showing_secrets(
+    site, path, cause, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("sturdyrules.study.fetch.RETRIES", 0)
+    with pytest.raises(InputError, match=cause) as refusal:
+        fetch(site.replace("//", "//me:secret@") + path + TOKEN, tmp_path)
+    assert "secret" not in str(refusal.value)
+
+
+def test_a_study_of_a_url_records_no_password_or_token(site, fresh):
+    fresh.environment["no_proxy"] = "127.0.0.1"
+    url = site.replace("//", "//me:secret@") + "/get/41" + TOKEN
+    fresh.configure(datasets={"doses": {"source": url}}, methods=["majority"], missing=[0])
+    fresh.run(record := "results/run.json")
+    assert f"{site}/get/41?...".encode() in fresh.read(record)
+    assert b"secret" not in fresh.read(record)

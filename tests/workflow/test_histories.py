@@ -10,7 +10,7 @@ import shutil
 import time
 
 import pytest
-from projects import METRICS, Project
+from projects import METRICS
 
 SKLEARN = """
 from sklearn.tree import DecisionTreeClassifier
@@ -151,10 +151,14 @@ def results(project):
 
 def run_and_compare(history, clean, *targets):
     project = history.project
-    for name in {"config.yaml", *(name for name, _, _ in EDITS.values())}:
-        clean.write(name, project.read(name).decode())
-    clean.clear()
-    runs = [each.start(*targets) for each in (project, clean)]
+    runs = [project.start(*targets)]
+    sources = {"config.yaml", *(name for name, _, _ in EDITS.values())}
+    changed = [name for name in sources if clean.read(name) != project.read(name)]
+    if changed or not targets:  # otherwise the last clean run is still the answer
+        for name in changed:
+            clean.write(name, project.read(name).decode())
+        clean.clear()
+        runs.append(clean.start(*targets))
     for run in runs:
         output = run.wait()
         assert run.process.exitcode == 0, (history.told, output)
@@ -167,8 +171,8 @@ def run_and_compare(history, clean, *targets):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", 2))))
 def test_any_history_ends_in_the_results_of_a_clean_run(fresh, tmp_path, seed):
     history = History(fresh, seed)
-    clean = Project.copy(fresh, tmp_path / "clean")
     fresh.run(METRICS)
+    clean = fresh.copy(tmp_path / "clean")
     accidents = history.random.sample(ACCIDENTS, len(ACCIDENTS))
     for step in range(STEPS):
         events = [accidents[step], accidents[-step]]
@@ -182,7 +186,7 @@ def test_any_history_ends_in_the_results_of_a_clean_run(fresh, tmp_path, seed):
         return {name for name in files if "/seed" not in name and not name.startswith("logs/")}
 
     own = {name.removeprefix("results/") for name in OWN_FILES}
-    assert final(found) - own == final(expected)
+    assert final(found) - own == final(expected) - own
     assert "Nothing to be done" in history.project.run()
 
 

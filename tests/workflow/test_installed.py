@@ -16,7 +16,17 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 from projects import ROOT
 
-TINY = {"datasets": {"iris": None}, "methods": ["sturdy", "cra"], "k": [3], "seeds": [0]}
+TINY = {
+    "datasets": {"iris": None, "made": {"source": "made.csv"}},
+    "methods": ["sturdy", "cra"],
+    "k": [3],
+    "seeds": [0],
+}
+OWN_RULE = f"""
+rule make_table:
+    output: "made.csv"
+    shell: "cp '{ROOT}/data/iris.csv' {{output}}"
+"""
 
 
 def run(*command, cwd=None, programs=None):
@@ -31,11 +41,16 @@ def run(*command, cwd=None, programs=None):
 def try_init_and_study(programs, folder):
     run(programs / "sturdyrules", "init", folder)
     (folder / "config.yaml").write_text(yaml.safe_dump(TINY))
-    run(programs / "snakemake", "--cores", "8", cwd=folder)
+    with (folder / "Snakefile").open("a") as snakefile:
+        snakefile.write(OWN_RULE)
+    study = [programs / "sturdyrules", "study", "--cores", "1", "--directory", folder]
+    run(*study)
+    assert set(pd.read_csv(folder / "results/metrics.csv")["dataset"]) == {"iris", "made"}
     assert (folder / "results/report.html").exists()
+    assert "total" not in run(programs / "snakemake", "--cores", "8", "--dry-run", cwd=folder)
 
     shutil.copy(ROOT / "data/glass.csv", table := folder.parent / "my glass.csv")
-    run(programs / "sturdyrules", "study", table, "--target", "class", "--directory", folder)
+    run(*study, table, "--target", "class")
     assert set(pd.read_csv(folder / "results/metrics.csv")["dataset"]) == {"my glass"}
     run(programs / "sturdyrules", "predict", "results/my glass/model.json", table, cwd=folder)
 

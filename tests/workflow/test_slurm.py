@@ -22,6 +22,14 @@ def test_slurm_gives_the_local_results_in_one_job_a_split(first_run, fresh):
     assert model.stat().st_mtime_ns == trained
 
 
+def test_an_edit_while_jobs_are_queued_does_not_give_mixed_results(fresh):
+    edit = 'sed -i "s/^- 2$/- 1/" config.yaml'  # a missing level
+    fresh.replace("Snakefile", "study.start()", f"study.start()\n    shell('{edit}')")
+    output = fresh.run_command(*SLURM, "--retries", "0", fails=True)
+    assert "changed during the run" in output
+    assert not (fresh.folder / "results/metrics.csv").exists()
+
+
 def test_a_failing_cluster_job_is_reported(fresh):
     add_method(fresh, "Breaks")
     output = fresh.run_command(*SLURM, "--retries", "0", "--keep-going", fails=True)

@@ -35,7 +35,7 @@ def test_the_stages_give_the_estimators_rules(first_run):
 
 
 def test_results_do_not_depend_on_the_cores_or_on_worker_processes(first_run, fresh):
-    fresh.run_command(METRICS, "--cores", "8")
+    fresh.run_command(METRICS, "--cores", "2")
     assert fresh.read() == first_run.read()
 
 
@@ -183,4 +183,6 @@ def test_snakemakes_lint_finds_nothing(finished):
 
 def test_snakemakes_own_report_can_be_made(finished):
     assert "Missing metadata" not in finished.run("--report", "provenance.html")
-    assert b'"merge": {"input"' in finished.read("provenance.html")
+    finished.run("--report", "after.html", "--report-after-run")
+    for page in ("provenance.html", "after.html"):
+        assert b'"merge": {"input"' in finished.read(page)

@@ -1,5 +1,6 @@
 """What the fork server loads once, so that each run of Snakemake in these tests need not."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -9,6 +10,8 @@ from importlib import import_module
 LIBRARIES = [
     *["snakemake.cli", "matplotlib.figure", "matplotlib.backends.backend_svg", "scipy.stats"],
     *["sklearn.ensemble", "sklearn.impute", "sklearn.compose", "pyarrow.parquet", "numba"],
+    *["smart_open", "yte", "jinja2", "chardet", "filelock", "msgspec", "pyarrow.csv"],
+    *["matplotlib.backends.backend_pdf", "fontTools.subset"],
 ]
 
 
@@ -16,6 +19,8 @@ def load_libraries():
     for name in LIBRARIES:
         import_module(name)
     sys.modules["numba"].njit(lambda x: x + 1)(1)  # numba sets itself up at its first compilation
+    sys.modules["snakemake.cli"].get_argument_parser()  # which looks for plugins
+    gc.freeze()  # or each fork's collector would walk, and so copy, all of this
 
 
 def snakemake(arguments, folder, environment, output, prepare):

@@ -39,7 +39,17 @@ def fetch(where: str, folder: Path) -> Path:
         file = Path(fetcher.fetch("part"))
         return file.rename(folder / _name(file, where))
     except (OSError, EOFError, ValueError) as error:
-        raise InputError(f"could not download {where}: {error}") from None
+        query = urlsplit(where).query
+        cause = str(error).replace(where, "it").replace(f"?{query}", "")
+        raise InputError(f"could not download {without_secrets(where)}: {cause}") from None
+
+
+def without_secrets(source: str) -> str:
+    """Return a source as it may be shown: a URL loses its password, and its query of tokens."""
+    if "://" not in source:
+        return source
+    url = urlsplit(source)
+    return url._replace(netloc=url.netloc.rpartition("@")[2], query=url.query and "...").geturl()
 
 
 def _name(file: Path, url: str) -> str:
@@ -52,6 +62,8 @@ def _name(file: Path, url: str) -> str:
     name = Path(urlsplit(url).path).name.removesuffix(".gz") or "download"
     with gzip.open(file) if compressed else file.open("rb") as content:
         start = content.read(1 << 16)
+    if re.match(rb"\s*<(!doctype )?html", start, re.IGNORECASE):
+        raise ValueError("it is a web page, not a table; look for a link to the raw file")
     if start.startswith(b"PAR1"):
         suffix = ".parquet"
     elif re.search(rb"^@relation\b", start, re.IGNORECASE | re.MULTILINE):

@@ -125,7 +125,7 @@ class Study:
             workflow, asked = self._workflow, self._workflow.dag_settings
             finished = (
                 workflow.execution_settings  # and not drawing the graph, say
-                and not (asked.forceall or asked.forcerun)
+                and not (asked.forceall or asked.forcerun or "--report-after-run" in sys.argv)
                 and all(rule.name in self._our_rules or rule.norun for rule in workflow.rules)
                 and self.fingerprints.study_is_valid(self._fingerprint())
             )

@@ -15,7 +15,7 @@ from sturdyrules.io import read_training
 from sturdyrules.io.cells import Texts
 from sturdyrules.io.scoring import find_cells, read_labelled
 from sturdyrules.io.source import counted
-from sturdyrules.study.fetch import fetch
+from sturdyrules.study.fetch import fetch, without_secrets
 from sturdyrules.study.storage import write_json, write_sample
 from sturdyrules.tables.table import Examples
 from sturdyrules.tables.tally import InputTally
@@ -115,7 +115,7 @@ def _assemble(
     checksums = [file_checksum(file) for file in files]
     for where, found, expected in zip(sources, checksums, sha256, strict=False):
         if found != expected.lower():
-            raise InputError(f"{where} is cut or altered: its sha256 is {found}")
+            raise InputError(f"{without_secrets(where)} is cut or altered: its sha256 is {found}")
     parts = [part for file in files for part in _unzip(file, members, scratch)]
     has_header = reading.get("header", "columns" not in reading)
     return parts[0] if len(parts) == 1 else _join(parts, scratch, has_header), checksums

@@ -11,6 +11,7 @@ from sturdyrules.errors import InputError
 from sturdyrules.evaluation.metrics import METRICS, is_unbalanced
 from sturdyrules.io.spreadsheet import write_csv
 from sturdyrules.study.config import Config, parse_config
+from sturdyrules.study.fetch import without_secrets
 from sturdyrules.study.recommendation import judged, recommend
 from sturdyrules.study.storage import read_json, read_lines, write_json
 from sturdyrules.tables.names import as_text
@@ -81,17 +82,27 @@ def run(
     write_csv(column_loss, table("column", COLUMN_LOSS))
     write_csv(times, table("predict_seconds", TIMES).round(6))
     versions = {"python": platform.python_version()} | {name: version(name) for name in SOFTWARE}
+    shown = _shareable(study)
     write_json(
         record,
         {
-            "config": study.model_dump(),
-            "config_file": study.as_file(),
+            "config": shown.model_dump(),
+            "config_file": shown.as_file(),
             "versions": versions,
             "datasets": facts,
             "failures": failures,
         },
     )
     return _overview(cells, recalls, facts, failed)
+
+
+def _shareable(study: Config) -> Config:
+    """Copy the config as the report may show it."""
+    shown = study.model_copy(deep=True)
+    for dataset in shown.datasets.values():
+        for sources in (dataset.source, dataset.test):
+            sources[:] = map(without_secrets, sources)
+    return shown
 
 
 def _conclusions(
