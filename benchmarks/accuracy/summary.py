@@ -80,13 +80,15 @@ def wins(scores: pd.DataFrame, measure: str) -> pd.DataFrame:
 
 
 def size_and_time(scores: pd.DataFrame) -> pd.DataFrame:
-    methods = scores.groupby("method", sort=False)
+    """Give sizes, and fit times as multiples of the first method's on the same data set."""
+    relative = scores["seconds"] / scores.groupby("dataset")["seconds"].transform("first")
+    methods = scores.assign(time=relative).groupby("method", sort=False)
     return pd.DataFrame(
         {
             "Median size": methods["size"].median().map("{:,.0f}".format),
             "Largest": methods["size"].max().map("{:,.0f}".format),
-            "Median fit": methods["seconds"].median().map("{:.2f} s".format),
-            "Slowest": methods["seconds"].max().map("{:.2f} s".format),
+            "Median fit time": methods["time"].median().map("{:.1f}x".format),
+            "Longest": methods["time"].max().map("{:.1f}x".format),
         }
     )
 
