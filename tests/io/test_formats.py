@@ -258,6 +258,27 @@ def test_stata_and_sas(tmp_path, columns_of):
     assert columns_of(read_table(tmp_path / "b.dta")) == {"x": [1, None, 3]}
 
 
+@pytest.mark.parametrize("stem", ["a", "formats"])
+def test_sas_labels_come_from_a_catalog(tmp_path, monkeypatch, stem):
+    """Only SAS writes these two files, so pyreadstat's readers are given a Stata file instead."""
+    for name, labels in (("a.dta", {1: "x", 2: "y"}), (f"{stem}.sas7bcat", {1: "east", 2: "west"})):
+        ward = pd.DataFrame({"ward": [2, 1]})
+        pyreadstat.write_dta(ward, tmp_path / name, variable_value_labels={"ward": labels})
+    (tmp_path / "a.sas7bdat").write_bytes((tmp_path / "a.dta").read_bytes())
+    monkeypatch.setattr(pyreadstat, "read_sas7bdat", pyreadstat.read_dta)
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", pyreadstat.read_dta)
+    assert list(read_table(tmp_path / "a.sas7bdat")["ward"]) == ["west", "east"]
+    assert list(read_table(tmp_path / "a.dta")["ward"]) == ["y", "x"]
+
+
+def test_a_wide_stata_file_is_refused_by_its_header(tmp_path, monkeypatch):
+    pd.DataFrame(COLUMNS).to_stata(tmp_path / "a.dta", version=119, write_index=False)
+    monkeypatch.setattr(source, "MAX_COLUMNS", 2)
+    monkeypatch.setattr(pyreadstat, "read_dta", None)
+    with pytest.raises(InputError, match="more than 2 columns"):
+        read_table(tmp_path / "a.dta")
+
+
 DECLARED_CLASS = {
     "keel.dat": "@relation r\n@attribute state {ill, well}\n@attribute dose real[1.0, 4.0]\n"
     "@attribute ward {east, west}\n@inputs dose, ward\n@outputs state\n@data\n"

@@ -1,6 +1,8 @@
 """Stata, SPSS and SAS files, with their value labels and missing codes."""
 
+import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -17,14 +19,19 @@ def read_statistical(source: Source, file: IO[bytes], suffix: str) -> None:
     import pyreadstat  # slow to import, and seldom needed
 
     read, encoding = getattr(pyreadstat, f"read_{READERS[suffix]}"), source.options.encoding
-    catalog = source.path.with_suffix(".sas7bcat")  # where SAS keeps value labels
+    beside = (source.path.with_name(f"{stem}.sas7bcat") for stem in (source.path.stem, "formats"))
+    catalog = next(filter(Path.is_file, beside), None) if suffix == ".sas7bdat" else None
+    # pyreadstat would take a minute to list 100,000 columns, which Stata allows.
+    if stata_width := re.search(rb"(?s)LSF</byteorder><K>(.{2,4})</K>", file.read(100)):
+        source.check_width(int.from_bytes(stata_width[1], "little"))
+    file.seek(0)
     try:
         with_codes = {"user_missing": True} if READERS[suffix] == "sav" else {}
         meta = read(file, metadataonly=True, encoding=encoding, **with_codes)[1]
         source.declare(map(Field, meta.column_names))
         file.seek(0)
         frame = read(file, encoding=encoding)[0]
-        formats = pyreadstat.read_sas7bcat(catalog)[1] if catalog.is_file() else meta
+        formats = pyreadstat.read_sas7bcat(catalog)[1] if catalog else meta
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise InputError(f"{source.path} cannot be read as a {suffix} file: {error}") from None
 
