@@ -33,7 +33,7 @@ def assemble(
     Of two classes, the points count for `points_for`, or else for the one that is looked for.
     """
     if data.n_classes == 2 and points_for is None:
-        totals = np.bincount(data.rows.labels, data.rows.weights, 2)
+        totals = np.bincount(data.rows.labels, data.rows.counts, 2)
         points_for = default_positive(examples.target, totals)
     sign = -1 if data.n_classes == 2 and points_for == 0 else 1
     scale = next((s for s in SCALES if _slopes_fit(scores, required, s)), SCALES[-1])

@@ -14,7 +14,7 @@ from sturdyrules.kernels import kernel
 from sturdyrules.learners.sturdy.rows import WeightedRows, allocate, subsample
 from sturdyrules.learners.sturdy.screening import Association, contingency, g_terms, g_test
 from sturdyrules.learners.sturdy.settings import Settings
-from sturdyrules.learners.sturdy.thresholds import choose_thresholds
+from sturdyrules.learners.sturdy.thresholds import MAX_THRESHOLDS, choose_thresholds
 from sturdyrules.tables.table import Column, Examples
 from sturdyrules.threads import Mapper
 
@@ -23,6 +23,7 @@ Bytes = NDArray[np.uint8]
 MISSING = 0  # the code of a missing value, in every feature
 NO, YES = 1, 2  # the codes of an indicator
 MAX_CODE = 255
+MAX_SLOPE_VALUE = 1e100
 SAMPLE_SIZE = 10_000  # rows from which thresholds are chosen
 MIN_CATEGORY_ROWS = 10  # for a rule to name it
 TELLING = 0.001  # the p-value below which blanks are taken to depend on the class
@@ -88,7 +89,7 @@ class BinnedData:
         """How far up its feature's slope each code is, from 0 to 1, as (n_features, 256)."""
         heights = np.zeros((len(self.features), MAX_CODE + 1), np.float32)
         for row, feature in zip(heights, self.features, strict=True):
-            if len(own := feature.centres / 2) > 1:  # halved, so that a difference is finite
+            if len(own := feature.centres) > 1:
                 row[1 : len(own) + 1] = (own - own[0]) / (own[-1] - own[0])
         return heights
 
@@ -142,7 +143,9 @@ def bin_table(
             own = _bin_ordinal(position, values, settings.cuts[position])
         elif column.numeric:
             thresholds, centres = choose_thresholds(values[sample], rows.labels[sample], masses)
-            own = Feature(position, Kind.NUMBER, digitize(values, thresholds), thresholds, centres)
+            own = _bin_ordinal(position, values, thresholds)
+            if _can_slope(float(centres[0]), float(centres[-1])):
+                own = own._replace(kind=Kind.NUMBER, centres=centres)
         else:
             own = _bin_categories(position, column, values, rows)
         return [own, *indicators]
@@ -154,6 +157,12 @@ def bin_table(
 
 def indicator(true: Flags, missing: Flags | bool = False) -> Bytes:
     return np.where(missing, MISSING, NO + true).astype(np.uint8)
+
+
+def _can_slope(low: float, high: float) -> bool:
+    """Tell whether floating point can count small, even steps from `low` to `high`."""
+    size = max(-low, high)
+    return 1 / MAX_SLOPE_VALUE < size < MAX_SLOPE_VALUE and high - low > 1e-9 * size
 
 
 def _bin_ordinal(position: int, values: Floats, thresholds: Floats) -> Feature:
@@ -168,7 +177,7 @@ def _bin_categories(position: int, column: Column, values: Floats, rows: Weighte
     if len(sizes) == 2 or column.ordered:
         below = np.cumsum(sizes)[:-1]
         thresholds = np.arange(1.0, len(sizes))[np.minimum(below, sizes.sum() - below) >= enough]
-        return _bin_ordinal(position, values, thresholds[:: 1 + len(thresholds) // MAX_CODE])
+        return _bin_ordinal(position, values, thresholds[:: 1 + len(thresholds) // MAX_THRESHOLDS])
     listed = np.flatnonzero(sizes >= enough)
     if len(listed) >= MAX_CODE:
         rank_of = np.zeros(len(sizes) + 1, np.int64)

@@ -1,7 +1,6 @@
 """The sturdy rules estimator."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from typing import Any, Literal, Self
 
@@ -92,9 +91,10 @@ class SturdyRulesClassifier(ScorecardEstimator):
     ) -> Self:
         """Learn from a DataFrame or an array.
 
-        Only the ratios of `sample_weight` matter. Rows that share a value of `groups`, such as one
-        patient's visits, count as less evidence than independent rows. With `rules`, a table such
-        as `rules_`, the points are learned for exactly those rules.
+        Only the ratios of `sample_weight` matter; in a frequency table, they are taken as counts.
+        Rows that share a value of `groups`, such as one patient's visits, count as less evidence
+        than independent rows. With `rules`, a table such as `rules_`, the points are learned for
+        exactly those rules, however many they are.
         """
         examples = self._examples(X, y)
         return self.fit_examples(examples, sample_weight=sample_weight, groups=groups, rules=rules)
@@ -106,16 +106,18 @@ class SturdyRulesClassifier(ScorecardEstimator):
         groups: Any = None,
         rules: RulesSource | None = None,
     ) -> Scorecard:
-        settings = check_settings(self.get_params(), examples)
-        given = None if rules is None else read_rules(rules, examples.schema, examples.target)
-        if given:
-            named = {examples.schema.position_of[n]: c for n, c in given.special_values.items()}
-            settings = replace(settings, special_values=settings.special_values | named)
         weights = row_weights(sample_weight, len(examples))
-        weights = weights * class_weights(self.class_weight, examples, weights)[examples.labels]
+        weights = weights / (weights.max() or 1)
+        by_class = class_weights(self.class_weight, examples, weights)
+        numbers = _group_numbers(groups, len(examples))
+        if not (counted := (weights > 0) & (by_class > 0)[examples.labels]).all():
+            examples, weights = examples.take(np.flatnonzero(counted)), weights[counted]
+            numbers = None if numbers is None else numbers[counted]
+        given = None if rules is None else read_rules(rules, examples.schema, examples.target)
+        settings = check_settings(self.get_params(), examples, given)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
-        rows = distinct_rows(examples, weights, _group_numbers(groups, len(examples)))
+        rows = distinct_rows(examples, weights, by_class, numbers)
         examples = examples.take(rows.positions)
         with (
             _thread_pools().limit(limits=1, user_api="blas"),  # its matrices are too small to share

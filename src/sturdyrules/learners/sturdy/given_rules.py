@@ -55,6 +55,11 @@ def given_terms(
             holds, fails = (unpack(bits, len(table))[0] for bits in matches)
             kind = Kind.BLANK if isinstance(condition, Blank) else Kind.INDICATOR
             direction = _direction(condition, schema.columns[position])
+            if settings.monotonic[position] and not direction and _compares(condition):
+                raise InputError(
+                    f'rules: {condition} is no single threshold, so "{condition.column}" could not '
+                    "be monotonic; write a rule for each threshold"
+                )
             splits[condition] = Split(len(features), AT_LEAST, YES)
             codes = indicator(holds, ~(holds | fails))
             features.append(Feature(position, kind, codes, direction=direction))
@@ -92,12 +97,16 @@ def given_terms(
     return replace(data, features=features, ignored_blanks=ignored), required
 
 
+def _compares(condition: Condition) -> bool:
+    """Tell whether a condition depends on what a value is, and not only on whether it is there."""
+    return isinstance(condition, Interval | OneOf) and condition != Interval(condition.column)
+
+
 def _direction(condition: Condition, column: Column) -> int:
     """Return 1 if a condition holds for the higher values, -1 for the lower, and else 0."""
     if isinstance(condition, Interval):
         return (condition.high is None) - (condition.low is None)
-    if isinstance(condition, OneOf) and (condition.ordered or len(column.code_of) == 2):
-        names = column.categories or ()
-        direction = (names[-1] in condition.values) - (names[0] in condition.values)
-        return -direction if condition.negated else direction
+    if isinstance(condition, OneOf) and (column.ordered or len(column.code_of) == 2):
+        holds = [(name in condition.values) != condition.negated for name in column.code_of]
+        return (holds == sorted(holds)) - (holds == sorted(holds, reverse=True))
     return 0

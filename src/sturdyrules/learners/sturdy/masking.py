@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sturdyrules.arrays import Floats, Ints
+from sturdyrules.arrays import Flags, Floats, Ints
 from sturdyrules.kernels import kernel
 from sturdyrules.learners.sturdy.binning import MISSING, YES, BinnedData, Bytes, Kind
 from sturdyrules.learners.sturdy.rows import allocate, subsample, systematic_sample
@@ -18,6 +18,7 @@ STRONGEST_MASKED = 0.6  # the least for the strongest column, whose loss would h
 JITTER = 0.25  # the range of the noise on numbers, as a share of the bins, for 200 rows
 EXACT_BINS = 12  # a column with no more gets none
 LOOKS_BLANK = 0.5  # how often a masked cell looks blank, and not like an absent column
+FEWEST_DONORS = 10  # values that a class needs, for its blanks to be filled from its own rows
 
 
 class Batch(NamedTuple):
@@ -58,13 +59,11 @@ class MaskingAugmenter:
         codes = np.empty((len(data.features), n_whole + len(parents)), np.uint8)
         for column, features in enumerate(self._features_by_column):
             dice, limits = self._random_bytes(n_whole), self._limits(column, usual_limits)
-            keep = self._kept_by_class.get(column)
-            kept = None if keep is None else rng.random(n_whole) < keep[labels]
+            donors, kept = self._whole_cells(column, whole)
             for j in features:
                 source, masked = codes[j, :n_whole], codes[j, n_whole:]
-                data.features[j].codes.take(whole, out=source)
-                if kept is not None:
-                    source *= kept
+                data.features[j].codes.take(donors, out=source)
+                source *= kept
                 looks_blank = int(256 * LOOKS_BLANK) if data.kinds[j] == Kind.BLANK else 0
                 looks_blank *= bool(self.missing_rates[column] != 1)
                 mask(source, parents, dice, turns, limits, looks_blank, masked)
@@ -74,6 +73,32 @@ class MaskingAugmenter:
         weights = np.append(WHOLE_WEIGHT * weights, (1 - WHOLE_WEIGHT) * shares)
         weights *= rows.weights.sum() / weights.sum()
         return Batch(codes, np.append(labels, labels[parents]), weights, parents)
+
+    def _whole_cells(self, column: int, whole: Ints) -> tuple[Ints, Flags | bool]:
+        """Return the row from which each whole copy takes this column, and whether it keeps it.
+
+        Where telling blanks may not be used, every class is given the same share of them, so that
+        a missing value has nothing left to say. A class with fewer loses some cells. One with more
+        has some filled from its other rows or, if hardly any has a value, from any row.
+        """
+        never_known = bool(self.missing_rates[column] == 1)
+        if never_known or column not in self.data.ignored_blanks:
+            return whole, not never_known
+        rows, blank = self.data.rows, self.data.ignored_blanks[column]
+        labels, known = rows.labels[whole], np.flatnonzero(~blank)
+        wanted = np.average(~blank, weights=rows.weights)
+        own = np.bincount(rows.labels, rows.weights * ~blank)[labels]
+        own /= np.bincount(rows.labels, rows.weights)[labels]
+        luck = self.rng.random(len(whole))
+        filled = blank[whole] & (luck * (1 - own) < wanted - own)
+
+        first, end = np.searchsorted(rows.labels[known], [labels[filled], labels[filled] + 1])
+        few = end - first < FEWEST_DONORS
+        donors = whole.copy()
+        donors[filled] = known[
+            self.rng.integers(np.where(few, 0, first), np.where(few, len(known), end))
+        ]
+        return donors, luck * own < wanted
 
     def _limits(self, column: int, usual: np.ndarray) -> np.ndarray:
         """Return, for each masked copy, the chance in 256ths that it loses this column."""
@@ -107,22 +132,6 @@ class MaskingAugmenter:
         for j, feature in enumerate(self.data.features):
             found[feature.column].append(j)
         return found
-
-    @cached_property
-    def _kept_by_class(self) -> dict[int, Floats]:
-        """For the columns that even whole copies lose: the share of cells kept in each class.
-
-        Where telling blanks may not be used, a class with fewer of them loses more cells, so that
-        a missing value has nothing left to say.
-        """
-        rows, n_classes = self.data.rows, self.data.n_classes
-        totals, found = np.bincount(rows.labels, rows.weights, n_classes), {}
-        for column, blank in self.data.ignored_blanks.items():
-            known = np.bincount(rows.labels, rows.weights * ~blank, n_classes)
-            shares = (known + 1e-9) / (totals + 1e-9)
-            found[column] = shares.min() / shares
-        never_known = np.flatnonzero(self.missing_rates == 1).tolist()
-        return found | dict.fromkeys(never_known, np.zeros(n_classes))
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from sturdyrules.arrays import Floats
-from sturdyrules.learners.sturdy.binning import BinnedData, Feature, Kind
+from sturdyrules.learners.sturdy.binning import MAX_SLOPE_VALUE, BinnedData, Feature, Kind
 from sturdyrules.learners.sturdy.terms import (
     AT_LEAST,
     IF_MISSING,
@@ -64,7 +64,7 @@ class Rounder:
         position = self.table.schema.position_of[stated.column]
         known = self.data.features[position].codes > 0
         values = self.table.values[position, known][:: 1 + int(known.sum()) // SAMPLE_SIZE]
-        rise = if_true - if_false
+        values, rise = values.clip(-MAX_SLOPE_VALUE, MAX_SLOPE_VALUE), if_true - if_false
         values = values if len(values) else np.array([stated.low, stated.high])
         own = [Staircase(stated.low, stated.step, stated.n_steps, round(rise / stated.n_steps))]
         choices = own if given or abs(rise) < 0.5 else list(_staircases(stated, values, rise))

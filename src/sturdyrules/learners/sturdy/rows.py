@@ -1,8 +1,11 @@
 """The distinct training rows, weighted by how much independent evidence they hold."""
 
+import math
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.evaluation.groups import hash_rows, repeated_rows
@@ -10,6 +13,8 @@ from sturdyrules.tables.table import Examples
 
 MAX_ROWS = 200_000  # of more distinct rows, a sample is used
 LABEL_BITS = 10
+LEAST_WEIGHT = 1e-15  # as a share of the greatest, so that none vanishes in single precision
+MAX_UNITS = 1_000_000  # in the smallest cell of a frequency table
 
 
 class WeightedRows(NamedTuple):
@@ -21,21 +26,26 @@ class WeightedRows(NamedTuple):
     counts: Floats  # how many independent observations each row stands for
 
 
-def distinct_rows(examples: Examples, weights: Floats, groups: Ints | None) -> WeightedRows:
-    """Merge equal rows, and scale the weights to Kish's effective sample size.
+def distinct_rows(
+    examples: Examples, sample_weights: Floats, class_weights: Floats, groups: Ints | None
+) -> WeightedRows:
+    """Merge equal rows, and scale the weights, all positive, to Kish's effective sample size.
 
     So neither the order of the rows nor the scale of the weights matters. Rows that repeat beyond
     chance count as one observation of a greater weight.
     """
-    weights = weights / weights.max()
-    keys = examples.labels.astype(np.uint64) << (64 - LABEL_BITS)
-    keys |= hash_rows(examples.values) >> LABEL_BITS
-    order = np.flatnonzero(weights)
-    order = order[np.argsort(keys[order])]
+    weights = sample_weights * class_weights[examples.labels]
+    weights = np.maximum(weights / weights.max(), LEAST_WEIGHT)
+    hashes = hash_rows(examples.values) >> LABEL_BITS
+    keys = examples.labels.astype(np.uint64) << (64 - LABEL_BITS) | hashes
+    order = np.argsort(keys)
     firsts = np.flatnonzero(np.append(True, np.diff(keys[order]) != 0))
     positions, merged = order[firsts], np.add.reduceat(weights[order], firsts)
 
-    if len(positions) < len(order) and repeated_rows(examples) is not None:
+    if len(positions) == len(order):
+        counts = frequencies(hashes[order], sample_weights[order])
+        squares, observations = merged @ (merged / counts), order
+    elif repeated_rows(examples) is not None:
         counts, squares, observations = np.ones(len(positions)), merged @ merged, positions
     else:
         counts = np.diff(firsts, append=len(order)).astype(np.float64)
@@ -51,6 +61,25 @@ def distinct_rows(examples: Examples, weights: Floats, groups: Ints | None) -> W
     # Rounding drops the last bits, which alone depend on the scale of the weights.
     scaled = (merged * (n_effective / merged.sum())).astype(np.float32).astype(np.float64)
     return WeightedRows(positions, examples.labels[positions], scaled, counts)
+
+
+def frequencies(hashes: NDArray[np.uint64], weights: Floats) -> Floats:
+    """Return how many observations each row stands for, in a table that repeats no row.
+
+    That is one, unless it is a frequency table, with a row for each class of a combination of
+    values: a sample whose values so often recurred with another class would repeat whole rows too.
+    The counts are then the smallest whole numbers in the ratios of the weights.
+    """
+    ones = np.ones(len(weights))
+    if not np.ptp(weights):
+        return ones
+    _, places, n_classes = np.unique(hashes, return_inverse=True, return_counts=True)
+    if np.average(n_classes[places] > 1, weights=weights) < 0.5:
+        return ones
+    ratios = weights / max(weights.min(), LEAST_WEIGHT * weights.max())
+    fractions = (Fraction(ratio).limit_denominator(MAX_UNITS) for ratio in np.unique(ratios)[:20])
+    counts = ratios * min(math.lcm(*(f.denominator for f in fractions)), MAX_UNITS)
+    return counts.round() if np.allclose(counts, counts.round(), rtol=1e-14, atol=0) else ones
 
 
 def design_effect(examples: Examples, groups: Ints) -> float:

@@ -1,5 +1,6 @@
 """The estimator's parameters, checked against a table and stated by column position."""
 
+import warnings
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +9,12 @@ import numpy as np
 
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.export.rules_table import GivenRules
 from sturdyrules.learners.base import check_number
 from sturdyrules.learners.sturdy.thresholds import MAX_THRESHOLDS
+from sturdyrules.models.conditions import Interval, number
 from sturdyrules.models.costs import find_class
+from sturdyrules.models.scorecard import Rule
 from sturdyrules.tables.names import as_text, match
 from sturdyrules.tables.special_codes import special_codes
 from sturdyrules.tables.table import Examples, Schema
@@ -18,6 +22,7 @@ from sturdyrules.tables.table import Examples, Schema
 MAX_CONDITIONS = 20_000
 MAX_RULE_LENGTH = 4
 CONDITIONS_PER_CLASS = 50  # the cap of "auto"
+FEWEST_CODED = 3  # rows with a code; a lone 77 is as likely to be the largest measurement
 
 
 @dataclass(frozen=True)
@@ -33,10 +38,12 @@ class Settings:
     missing_rates: Floats  # (n_columns,); NaN where none is given
 
     def special_values_by_name(self, schema: Schema) -> dict[str, tuple[float, ...]]:
-        return {schema.columns[j].name: codes for j, codes in self.special_values.items() if codes}
+        return {schema.columns[j].name: codes for j, codes in self.special_values.items()}
 
 
-def check_settings(parameters: Mapping[str, Any], examples: Examples) -> Settings:
+def check_settings(
+    parameters: Mapping[str, Any], examples: Examples, given: GivenRules | None = None
+) -> Settings:
     """Raise InputError for a parameter that is malformed, or that the table cannot satisfy."""
     schema, size = examples.schema, parameters["max_conditions"]
     if auto := isinstance(size, str) and size == "auto":
@@ -47,14 +54,26 @@ def check_settings(parameters: Mapping[str, Any], examples: Examples) -> Setting
         check_number("n_jobs", parameters["n_jobs"], -1, whole=True)
     cuts = _numbers_by_column("cuts", parameters["cuts"], schema)
     specials = _numbers_by_column("special_values", parameters["special_values"], schema)
+    monotonic = _monotonic(parameters["monotonic_cst"], examples)
+
+    named = {schema.position_of[n]: c for n, c in given.special_values.items()} if given else {}
+    codes = {j: set(named.get(j, ())) for j, column in enumerate(schema.columns) if column.numeric}
+    for j, own in codes.items():
+        if j in specials:
+            own.update(specials[j].tolist())
+        elif evident := _evident_codes(examples.values[j]):
+            name, thresholds = schema.columns[j].name, [*cuts.get(j, ())]
+            if monotonic[j]:  # which is promised for every value that the user has not excepted
+                _warn_of_codes(name, sorted(set(evident) - own))
+            elif not _cut_off(evident, examples.values[j], thresholds + _thresholds(given, name)):
+                own.update(evident)
     return Settings(
         max_conditions=int(size),
         auto_size=auto,
         max_rule_length=int(parameters["max_rule_length"]),
-        monotonic=_monotonic(parameters["monotonic_cst"], examples),
+        monotonic=monotonic,
         cuts=cuts,
-        special_values=_evident_codes(examples)
-        | {j: tuple(c.tolist()) for j, c in specials.items()},
+        special_values={j: tuple(sorted(own)) for j, own in codes.items() if own},
         declared_special=set(specials),
         informative=_informative(parameters["informative_gaps"], schema),
         missing_rates=_missing_rates(parameters["missing_rates"], schema),
@@ -65,12 +84,12 @@ def class_weights(given: Any, examples: Examples, row_weights: Floats) -> Floats
     """Return a weight for each class."""
     totals = np.bincount(examples.labels, row_weights, examples.n_classes)
     weights = np.ones(examples.n_classes)
-    if isinstance(given, Mapping):
+    if hasattr(given, "items"):
         for name, weight in given.items():
             check_number(f'the weight of class "{name}"', weight, 0, 1e12)
             weights[find_class(examples.target, name)] = weight
-    elif given == "balanced":
-        weights /= np.where(totals, totals, 1)
+    elif isinstance(given, str) and given == "balanced":
+        weights /= np.maximum(totals, 1e-300)
     elif given is not None:
         raise InputError('class_weight must be "balanced" or look like {class: weight}')
     if np.count_nonzero(weights * totals) < 2:
@@ -78,9 +97,34 @@ def class_weights(given: Any, examples: Examples, row_weights: Floats) -> Floats
     return weights
 
 
-def _evident_codes(examples: Examples) -> dict[int, tuple[float, ...]]:
-    numeric = (j for j, column in enumerate(examples.schema.columns) if column.numeric)
-    return {j: tuple(codes) for j in numeric if (codes := special_codes(examples.values[j]))}
+def _evident_codes(values: Floats) -> list[float]:
+    """Find the codes that are plain enough to be set apart without being asked."""
+    codes = special_codes(values)
+    if -1 in codes and np.count_nonzero(values == -1) < 2 * np.count_nonzero(values == 0):
+        codes.remove(-1)  # it may well be the next value down
+    return codes if codes and np.isin(values, codes).sum() >= FEWEST_CODED else []
+
+
+def _warn_of_codes(name: str, codes: list[float]) -> None:
+    if codes:
+        warnings.warn(
+            f'"{name}" is constrained to be monotonic over all its values, among them '
+            f"{', '.join(map(number, codes))}. List any that are codes in special_values.",
+            stacklevel=6,
+        )
+
+
+def _thresholds(given: GivenRules | None, name: str) -> list[float]:
+    rules = [term for term in given.terms if isinstance(term, Rule)] if given else []
+    tests = [t for rule in rules for t in rule.conditions if isinstance(t, Interval)]
+    return [end for t in tests if t.column == name for end in (t.low, t.high) if end is not None]
+
+
+def _cut_off(codes: list[float], values: Floats, thresholds: list[float]) -> bool:
+    """Tell whether one of the user's thresholds is there only to part codes from measurements."""
+    rest = values[~np.isin(values, codes)]
+    low, high = np.nanmin(rest), np.nanmax(rest)
+    return any(min(codes) < cut <= low or high < cut <= max(codes) for cut in thresholds)
 
 
 def _monotonic(given: Any, examples: Examples) -> Ints:
@@ -119,6 +163,7 @@ def _numbers_by_column(setting: str, given: Any, schema: Schema) -> dict[int, Fl
         name = schema.columns[position].name
         if not schema.columns[position].numeric:
             raise InputError(f'{setting}: "{name}" holds categories, not numbers')
+        values = values.tolist() if isinstance(values, np.ndarray) else values
         if isinstance(values, str) or not isinstance(values, Collection):
             values = [values]
         for value in values:
