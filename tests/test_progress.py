@@ -7,6 +7,7 @@ from sturdyrules import (
     MCPARClassifier,
     PrismClassifier,
     ProDTUClassifier,
+    SturdyRulesClassifier,
     read_table,
 )
 from sturdyrules.cli import console
@@ -43,6 +44,7 @@ def test_the_progress_line_names_the_step(capsys, monkeypatch):
         (CRAClassifier(2), "prism.covering.prism_rules", "cluster 2 of 2"),
         (MCPARClassifier(), "cpar.rule_finder.cover", "bag 10 of 10, class 3 of 3"),
         (ProDTUClassifier(w="auto"), "prodtu.builder.grow", "fold 5 of 5, width 6 of 6"),
+        (SturdyRulesClassifier(), "sturdy.search.pack", "final points, class 3 of 3"),
     ],
 )
 def test_learners_name_their_steps(learner, innermost, last, monkeypatch):
