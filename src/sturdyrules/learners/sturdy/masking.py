@@ -88,7 +88,7 @@ class MaskingAugmenter:
         labels, known = rows.labels[whole], np.flatnonzero(~blank)
         wanted = np.average(~blank, weights=rows.weights)
         own = np.bincount(rows.labels, rows.weights * ~blank)[labels]
-        own /= np.bincount(rows.labels, rows.weights)[labels]
+        own = own / np.bincount(rows.labels, rows.weights)[labels]
         luck = self.rng.random(len(whole))
         filled = blank[whole] & (luck * (1 - own) < wanted - own)
 

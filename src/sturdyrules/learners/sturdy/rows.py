@@ -5,10 +5,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sturdyrules.arrays import Floats, Ints
-from sturdyrules.evaluation.groups import hash_rows, repeated_rows
+from sturdyrules.evaluation.groups import Hashes, hash_rows, repeated_rows
 from sturdyrules.tables.table import Examples
 
 MAX_ROWS = 200_000  # of more distinct rows, a sample is used
@@ -36,7 +35,7 @@ def distinct_rows(
     """
     weights = sample_weights * class_weights[examples.labels]
     weights = np.maximum(weights / weights.max(), LEAST_WEIGHT)
-    hashes = hash_rows(examples.values) >> LABEL_BITS
+    hashes = hash_rows(examples.values) >> np.uint64(LABEL_BITS)
     keys = examples.labels.astype(np.uint64) << (64 - LABEL_BITS) | hashes
     order = np.argsort(keys)
     firsts = np.flatnonzero(np.append(True, np.diff(keys[order]) != 0))
@@ -63,7 +62,7 @@ def distinct_rows(
     return WeightedRows(positions, examples.labels[positions], scaled, counts)
 
 
-def frequencies(hashes: NDArray[np.uint64], weights: Floats) -> Floats:
+def frequencies(hashes: Hashes, weights: Floats) -> Floats:
     """Return how many observations each row stands for, in a table that repeats no row.
 
     That is one, unless it is a frequency table, with a row for each class of a combination of
