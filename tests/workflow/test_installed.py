@@ -47,7 +47,7 @@ def try_init_and_study(programs, folder):
     run(*study)
     assert set(pd.read_csv(folder / "results/metrics.csv")["dataset"]) == {"iris", "made"}
     assert (folder / "results/report.html").exists()
-    assert "total" not in run(programs / "snakemake", "--cores", "8", "--dry-run", cwd=folder)
+    assert "Nothing to be done" in run(programs / "snakemake", "--dry-run", cwd=folder)
 
     shutil.copy(ROOT / "data/glass.csv", table := folder.parent / "my glass.csv")
     run(*study, table, "--target", "class")
