@@ -101,6 +101,12 @@ def test_one_threshold_takes_at_most_three_conditions(rng, n, flipped):
     assert model.score(new, new[:, 2] >= 37) > 0.96
 
 
+@pytest.mark.parametrize("cut", range(40, 44))
+def test_a_threshold_is_exact_where_rows_repeat_by_chance(rng, cut):
+    X = rng.integers(100, size=(2000, 1))
+    assert fit(X, X[:, 0] >= cut).score(X, X[:, 0] >= cut) == 1
+
+
 def test_a_smooth_effect_is_a_slope_in_one_direction(rng):
     X = pd.DataFrame({"age": rng.integers(20, 80, 2000), "other": rng.normal(size=2000)})
     model = fit(X, draw(rng, (X["age"] - 50) / 12))
@@ -376,6 +382,11 @@ def test_a_measurement_is_not_taken_for_a_code(values):
     model = fit(pd.DataFrame({"v": values}), values > np.median(values))
     assert model.model_.scoring_columns == ["v"]
     assert not model.model_.special_values
+
+
+def test_a_code_among_flags_is_set_apart(rng):
+    X = pd.DataFrame({"flag": rng.choice([-9, 0, 1], 600)})
+    assert fit(X, X["flag"] == 1).model_.special_values == {"flag": (-9,)}
 
 
 def test_a_monotonic_column_has_only_the_codes_that_are_declared(rng):

@@ -15,7 +15,8 @@ def special_codes(values: Floats) -> list[float]:
         return []
     distinct = np.unique(values[~np.isnan(values)])
     suspect = np.isin(distinct, list(_USUAL_CODES))
-    if len(rest := distinct[~suspect]) < 3:
+    rest = distinct[~suspect]
+    if len(rest) < 3 and np.diff(rest).tolist() != [1]:  # of so few values, only a flag will do
         return []
     low, high = (
         distinct[suspect & (distinct < min(rest[0], 0))],

@@ -25,6 +25,7 @@ NO, YES = 1, 2  # the codes of an indicator
 MAX_CODE = 255
 MAX_SLOPE_VALUE = 1e100
 SAMPLE_SIZE = 10_000  # rows from which thresholds are chosen
+MOST_REPEATS = 8  # of a merged row in that sample, which is enough to show a sharp change
 MIN_CATEGORY_ROWS = 10  # for a rule to name it
 TELLING = 0.001  # the p-value below which blanks are taken to depend on the class
 
@@ -121,6 +122,8 @@ def bin_table(
     masses = allocate(rows.labels, rows.weights, SAMPLE_SIZE)
     sample = subsample(rows.labels, rows.weights, SAMPLE_SIZE, offset=0.5)[0]
     masses = masses if len(sample) == len(masses) else np.maximum(masses[sample], 1)
+    repeats = np.clip(rows.counts[sample], 1, MOST_REPEATS).astype(np.int64)
+    sample, masses = sample.repeat(repeats), (masses / repeats).repeat(repeats)
     ignored_blanks: dict[int, Flags] = {}
 
     def features(position: int) -> list[Feature]:

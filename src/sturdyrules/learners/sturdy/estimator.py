@@ -40,8 +40,9 @@ class SturdyRulesClassifier(ScorecardEstimator):
     monotonic_cst : {column: 1 or -1}, or a list with an entry for each column. The probability of
         `classes_[1]` never falls (1), or never rises (-1), as that column rises. Two classes only.
     cuts : {column: thresholds}. Such a column gets no other thresholds, and no slope.
-    special_values : {column: codes} that are no measurements. Each code gets its own line.
-        In other columns, evident codes such as -9 or 9999 are set apart, with a line if it helps.
+    special_values : {column: codes} that are no measurements. Each code gets its own line; with
+        more than two classes, only where that helps. So do evident codes, such as -9 or 9999, in
+        other columns that have no monotonic constraint.
     informative_gaps : the columns whose blank cells may get points. "auto" allows those in which
         the training rows show a blank to be telling, and [] allows none.
     missing_rates : how often columns will be missing in use, as {column: share}, with 0 for never;

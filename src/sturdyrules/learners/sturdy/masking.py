@@ -87,8 +87,8 @@ class MaskingAugmenter:
         rows, blank = self.data.rows, self.data.ignored_blanks[column]
         labels, known = rows.labels[whole], np.flatnonzero(~blank)
         wanted = np.average(~blank, weights=rows.weights)
-        own = np.bincount(rows.labels, rows.weights * ~blank)[labels]
-        own = own / np.bincount(rows.labels, rows.weights)[labels]
+        totals = np.bincount(rows.labels, rows.weights)
+        own = np.bincount(rows.labels, rows.weights * ~blank)[labels] / totals[labels]
         luck = self.rng.random(len(whole))
         filled = blank[whole] & (luck * (1 - own) < wanted - own)
 
