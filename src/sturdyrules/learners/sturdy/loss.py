@@ -20,8 +20,8 @@ from sturdyrules.learners.sturdy.masking import Batch
 from sturdyrules.learners.sturdy.terms import Floats32, fill_design
 from sturdyrules.threads import Mapper
 
-LABEL_WEIGHT = 1.8  # how much a whole copy's error counts, with that of its masked copies
-SAMPLED_BELOW = 0.1  # copies of less than this share of the usual curvature are subsampled
+LABEL_WEIGHT = 1.9  # how much a whole copy's error counts, with that of its masked copies
+SAMPLED_BELOW = 0.15  # copies of less than this share of the usual curvature are subsampled
 MAX_SCORE = 25.0  # keeps a sum of odds accurate when one of them is taken out
 BLOCK = 2048  # copies whose design matrix stays in cache
 

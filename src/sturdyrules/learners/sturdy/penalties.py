@@ -26,27 +26,27 @@ from sturdyrules.learners.sturdy.terms import (
 NOISE_POWER = 2.5  # the noise is the unexplained share of the error, to this power
 
 # Each pair is a penalty for noiseless labels, and what pure noise adds to it.
-L2 = 0.4, 17.0
-CONDITION_PRICE = 0.06, 0.5
-FURTHER_PRICE = 0.25, 4.5  # of each further condition of a rule
-FURTHER_POWER = 1.3
-BEYOND_PAGE_PRICE = 0.15, 4.5  # of a condition that no longer fits the first page
-CLASS_POWER = 1.0
-L2_POWER = 0.75
+L2 = 0.4, 19.0
+CONDITION_PRICE = 0.045, 0.4
+FURTHER_PRICE = 0.2, 5.0  # of each further condition of a rule
+FURTHER_POWER = 1.0
+BEYOND_PAGE_PRICE = 0.09, 2.2  # of a condition that no longer fits the first page
+CLASS_POWER = 1.5
+L2_POWER = 1.0
 
-STAND_IN_PRICE = 0.3
-CHOICE_PRICE = 0.4  # for each nat of freedom in choosing a threshold or a set, under pure noise
-REVERSAL_PRICE = 14.0  # for going against a column's direction, likewise
+STAND_IN_PRICE = 0.22
+CHOICE_PRICE = 0.3  # for each nat of freedom in choosing a threshold or a set, under pure noise
+REVERSAL_PRICE = 11.0  # for going against a column's direction, likewise
 SAMPLING_PRICE = 0.1  # against the noise of using a sample of a large table
-SMALLEST_GAIN = 1.2e-4  # as a share of the base rate's loss, for a condition to be worth reading
+SMALLEST_GAIN = 9e-05  # as a share of the base rate's loss, for a condition to be worth reading
 
 # A column's evidence is minus the log of its p-value on its own.
 FEE = 0.7  # for each nat by which that falls short of the best of chance ...
 MARGIN = 2.5  # ... and so many more
 DOUBT_PRICE, DOUBT = 3.5, 15.0  # against fitting what masking hides; it fades with more evidence
 
-SLOPE_L2, STAND_IN_L2 = 0.15, 0.7  # as shares of the usual
-HEAVY_TAIL = 1.1
+SLOPE_L2, STAND_IN_L2 = 0.1, 1.0  # as shares of the usual
+HEAVY_TAIL = 1.0
 SHARED_L2 = 0.9
 
 

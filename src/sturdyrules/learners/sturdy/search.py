@@ -22,16 +22,16 @@ from sturdyrules.progress import steps
 from sturdyrules.threads import Mapper
 
 COPIES_PER_ROW, FEWEST_COPIES, MOST_COPIES = 3.0, 10_000, 25_000  # in a batch
-FIRST_BATCH, FINAL_BATCH = 0.6, 2.3  # as multiples of that; the final one settles the points
+FIRST_BATCH, FINAL_BATCH = 0.6, 3.0  # as multiples of that; the final one settles the points
 FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 8, 30, 2
 ROUND_WORK = 650.0  # over the root of the rows, the most rounds of "auto": large tables need fewer
 TOLERANCE = 0.002  # rounds go on while they take this share off the loss
 
 # The first rounds assume less noise than they see. At the prices of pure noise, the model of a
 # tiny table, or of one with many classes, could never begin to show that there is little.
-FIRST_GUESS, WARM_ROUNDS = 0.5, 3
-OPTIMISM = 2.4  # how much the training error understates the true one, for each condition a row
-DISCOUNT, DISCOUNT_ROUNDS = 0.35, 7  # lets a compound rule in on trial, to show its full gain
+FIRST_GUESS, WARM_ROUNDS = 0.4, 3
+OPTIMISM = 3.7  # how much the training error understates the true one, for each condition a row
+DISCOUNT, DISCOUNT_ROUNDS = 0.55, 10  # lets a compound rule in on trial, to show its full gain
 
 N_ADDED, GROWTH = 10, 0.3  # the most terms that a step adds, and more for each that is there
 N_BORROWED = 16  # other classes' rules that are offered to a class when the budget is spent
