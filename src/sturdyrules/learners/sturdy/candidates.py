@@ -26,7 +26,7 @@ from sturdyrules.learners.sturdy.terms import (
 
 N_SINGLES = 22  # terms on one column
 N_GUARDED, N_STAND_INS = 2, 3  # columns for which stand-ins are sought, and how many for each
-N_PREFIXES, N_EXTENSIONS = 8, 2  # rules that are made longer, and by up to how many conditions
+N_PREFIXES, N_EXTENSIONS = 10, 2  # rules that are made longer, and by up to how many conditions
 # Rounds that pass first. With the main effects settled, the rest depends less on the seed.
 RULES_FROM, STAND_INS_FROM = 3, 1
 N_NEW_PREFIXES = 4  # of the best singles, which may be extended before they are in the model

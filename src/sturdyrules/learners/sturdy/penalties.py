@@ -29,7 +29,6 @@ NOISE_POWER = 2.5  # the noise is the unexplained share of the error, to this po
 L2 = 0.4, 19.0
 CONDITION_PRICE = 0.045, 0.4
 FURTHER_PRICE = 0.2, 5.0  # of each further condition of a rule
-FURTHER_POWER = 1.0
 BEYOND_PAGE_PRICE = 0.09, 2.2  # of a condition that no longer fits the first page
 CLASS_POWER = 1.5
 L2_POWER = 1.0
@@ -75,7 +74,7 @@ class Penalties:
     ) -> Floats:
         """Price packed terms for each sign of their points, as shape (n_terms, 2): + and -.
 
-        The terms of `score` come first, and the others' further conditions get the `discount`. A
+        The terms of `score` come first, and other compound rules get the `discount`. A
         term that would break a monotonic constraint has an infinite price.
         """
         features, operators = terms[:, :, FEATURE], terms[:, :, OPERATOR]
@@ -84,8 +83,7 @@ class Penalties:
 
         least = SMALLEST_GAIN * self.base_loss
         first = self._price(CONDITION_PRICE, self.noise) + SAMPLING_PRICE * sampling_noise
-        prices = n_further * (self._price(FURTHER_PRICE, self.noise**FURTHER_POWER) + least)
-        prices[len(score.terms) :] *= discount
+        prices = n_further * (self._price(FURTHER_PRICE, self.noise) + least)
         prices += max(first, least) + STAND_IN_PRICE * stand_in
         choices = self.data.freedom[features] * (used & (operators < SLOPE))
         prices += CHOICE_PRICE * self.noise * choices.sum(axis=1)
@@ -95,6 +93,8 @@ class Penalties:
         n_uses = np.maximum(np.bincount(in_model, minlength=len(self.monotonic)), 1)
         sharers = np.where(n_further[:, None], n_uses[features], 1)
         prices += (self._fees[features] * used / sharers).sum(axis=1)
+
+        prices[len(score.terms) :] *= np.where(n_further[len(score.terms) :], discount, 1)
 
         by_sign = np.column_stack([prices, prices])
         if self.data.n_classes == 2:  # one of many classes may well lie in the middle of a range

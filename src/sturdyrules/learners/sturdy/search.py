@@ -24,20 +24,20 @@ from sturdyrules.threads import Mapper
 COPIES_PER_ROW, FEWEST_COPIES, MOST_COPIES = 3.0, 10_000, 25_000  # in a batch
 FIRST_BATCH, FINAL_BATCH = 0.6, 3.0  # as multiples of that; the final one settles the points
 FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 8, 30, 2
-ROUND_WORK = 650.0  # over the root of the rows, the most rounds of "auto": large tables need fewer
+ROUND_WORK = 450.0  # over the root of the rows, the most rounds of "auto": large tables need fewer
 TOLERANCE = 0.002  # rounds go on while they take this share off the loss
 
 # The first rounds assume less noise than they see. At the prices of pure noise, the model of a
 # tiny table, or of one with many classes, could never begin to show that there is little.
 FIRST_GUESS, WARM_ROUNDS = 0.4, 3
-OPTIMISM = 3.7  # how much the training error understates the true one, for each condition a row
-DISCOUNT, DISCOUNT_ROUNDS = 0.55, 10  # lets a compound rule in on trial, to show its full gain
+OPTIMISM = 0.25, 2.0  # how much the training error understates the true one, for each condition a row
+DISCOUNT, DISCOUNT_ROUNDS = 0.4, 10  # lets a compound rule in on trial, to show its full gain
 
 N_ADDED, GROWTH = 10, 0.3  # the most terms that a step adds, and more for each that is there
 N_BORROWED = 16  # other classes' rules that are offered to a class when the budget is spent
-DAMPINGS = 0.0, 0.5, 8.0  # tried in turn, for as long as a step raises the loss ...
+DAMPINGS = 0.05, 0.5, 8.0  # tried in turn, for as long as a step raises the loss ...
 SETBACK = 0.1  # ... by more than this share
-EXACT, SIMPLE = 0.02, 6  # with less unexplained, or fewer conditions, thresholds are not jittered
+SIMPLE = 7  # with fewer conditions there is little to overfit, so thresholds are not jittered
 FREE = 1e-9  # the price of a required term
 
 
@@ -99,13 +99,12 @@ class Search:
         return self.base_loss * self.penalties.unexplained_masked
 
     def _draw(self, n_copies: float) -> SoftmaxLoss:
-        exact = self.penalties.unexplained < EXACT or self.budget.size < SIMPLE * len(self.labels)
-        batch = self.augmenter.draw(int(n_copies), jittered=not exact)
+        batch = self.augmenter.draw(int(n_copies), jittered=self.budget.size >= SIMPLE)
         return SoftmaxLoss(batch, (s.scores(batch.codes, self.data.heights) for s in self.scores))
 
     def _estimate_noise(self, loss: SoftmaxLoss, most: float) -> None:
         whole, masked = loss.unexplained()
-        whole *= 1 + OPTIMISM * self.budget.size / len(self.labels) / self.n_effective
+        whole += (OPTIMISM[0] + OPTIMISM[1] * whole) * self.budget.size / self.n_effective
         self.penalties = replace(
             self.penalties, unexplained=min(whole, most), unexplained_masked=masked
         )
