@@ -14,11 +14,13 @@ from sturdyrules.tables.schema import Target
 TARGET = Target("y", ("no", "yes"))
 
 
-def assessed(labels, risks, weights=None, groups=None):
+def assessed(labels, risks, weights=None, groups=None, folds=0):
     weights = np.ones(len(labels)) if weights is None else weights
     design = Design(weights, np.arange(len(labels)) if groups is None else groups)
     by_level = {0: [Predicted(np.column_stack([1 - risks, risks]), (risks > 0.5).astype(int))]}
-    return assess(Predictions(labels, design, 1, by_level), TARGET, positive=1)
+    return assess(
+        Predictions(labels, design, 1, by_level, np.resize(folds, len(labels))), TARGET, positive=1
+    )
 
 
 def draw(n_rows, seed=0):
@@ -80,6 +82,13 @@ def test_calibration_of_a_rare_outcome_tells_its_higher_risks_apart():
     ).calibration.bins
     assert sum(b.n_rows for b in bins) == 3150
     assert sum(b.predicted > 0.1 for b in bins) >= 3
+
+
+def test_a_model_that_ignores_the_row_has_no_auc_below_chance_when_folds_differ():
+    labels, folds = np.array([1, 1, 1, 0, 1, 0, 0, 0] * 10), np.array([0] * 4 + [1] * 4)
+    other_folds_share = np.resize(np.where(folds, 0.75, 0.25), 80)
+    assert metrics.roc_auc_score(labels, other_folds_share) == 0.25
+    assert assessed(labels, other_folds_share, folds=folds).scores["auc"].value == 0.5
 
 
 def test_groups_that_happen_to_agree_do_not_narrow_an_interval():

@@ -18,6 +18,7 @@ from sturdyrules.tables.schema import Target
 EVENTS_FOR_DECILES = 500  # with fewer, calibration is shown in five bins
 LOGIT_LIMIT = 10  # a probability of 0 or 1 has no logit
 ROC_POINTS = 200
+DIGITS = 12  # so that a mean of halves is not above one half
 
 
 class Bin(NamedTuple):
@@ -77,7 +78,7 @@ def assess(
     guesses = costs.decide(constant) if costs else constant.argmax(axis=1)
 
     def mean_scores(draws: list[Predicted]) -> dict[str, float]:
-        found = [_scores(labels, *draw, design, costs) for draw in draws]
+        found = [_scores(predictions, *draw, costs) for draw in draws]
         return {name: fmean(scores[name].value for scores in found) for name in found[0]}
 
     names, rare = list(map(as_text, target.classes)), np.where(shares > 0, shares, np.inf).argmin()
@@ -91,7 +92,7 @@ def assess(
         roc = _roc(risks, events, design.weights)
     return Assessment(
         n_rows=len(labels),
-        scores=_scores(labels, probabilities, choices, design, costs),
+        scores=_scores(predictions, probabilities, choices, costs),
         base_rate=mean_scores([Predicted(constant, guesses)]),
         rejected=design.share(choices == REJECTED).value,
         recall={names[c]: design.share(choices == c, labels == c) for c in np.flatnonzero(shares)},
@@ -110,10 +111,11 @@ def assess(
 
 
 def _scores(
-    labels: Ints, probabilities: Floats, choices: Ints, design: Design, costs: Costs | None
+    predictions: Predictions, probabilities: Floats, choices: Ints, costs: Costs | None
 ) -> dict[str, Estimate]:
+    labels, design = predictions.labels, predictions.design
     counts = np.bincount(labels)
-    area, influence = metrics.auc(labels, probabilities, design.weights)
+    area, influence = _auc_by_fold(labels, probabilities, design.weights, predictions.folds)
     scores = {
         "auc": design.wilson(area, influence, n_at_most=len(labels) - counts.max()),
         "log_loss": design.mean(metrics.log_losses(labels, probabilities)),
@@ -121,6 +123,29 @@ def _scores(
         "accuracy": design.share(choices == labels),
     }
     return scores | ({"mean_cost": design.mean(costs.incurred(labels, choices))} if costs else {})
+
+
+def _auc_by_fold(
+    labels: Ints, probabilities: Floats, weights: Floats, folds: Ints
+) -> tuple[float, Floats]:
+    """Average the folds' AUCs, and return each row's influence on that.
+
+    A fold with more than its share of a class is predicted by a model that saw less of it, so an
+    AUC over all folds together is too low. It serves only if no fold holds two classes.
+    """
+    influence, areas, sizes = np.zeros((3, len(labels)))  # a fold's size is shared among its rows
+    for fold in np.unique(folds):
+        rows = folds == fold
+        counts = np.bincount(labels[rows], weights[rows])
+        if np.count_nonzero(counts) > 1:
+            size = counts.sum() - counts.max()
+            areas[rows], effects = metrics.auc(labels[rows], probabilities[rows], weights[rows])
+            influence[rows], sizes[rows] = size * effects, size * weights[rows] / counts.sum()
+    if not sizes.any():
+        return metrics.auc(labels, probabilities, weights)
+    area = round(float(np.average(areas, weights=sizes)), DIGITS)
+    # The second term lets the interval widen where the folds are hospitals that differ.
+    return area, (influence + sizes * (areas - area)) / sizes.sum()
 
 
 def _round_thresholds(prevalence: float) -> set[float]:

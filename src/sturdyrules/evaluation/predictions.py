@@ -32,6 +32,7 @@ class Predictions(NamedTuple):
     design: Design
     n_columns: int
     by_level: dict[int, list[Predicted]]  # by values masked in each row; one for each draw
+    folds: Ints  # shape (n_rows,); rows with one number were predicted by one model
 
 
 def predict_sample(model: Model, sample: Sample) -> Predictions:
@@ -105,7 +106,9 @@ def _pool(parts: list[tuple[Sample, dict[int, list[Predicted]]]]) -> Predictions
         count: [_joined(draw) for draw in zip(*(part[count] for part in levels), strict=True)]
         for count in levels[0]
     }
-    return Predictions(labels, Design(weights, groups), len(samples[0].examples.values), by_level)
+    n_columns = len(samples[0].examples.values)
+    fold_of = np.repeat(np.arange(len(samples)), list(map(len, samples)))
+    return Predictions(labels, Design(weights, groups), n_columns, by_level, fold_of)
 
 
 def _joined(parts: Sequence[Predicted]) -> Predicted:
