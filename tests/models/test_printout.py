@@ -14,7 +14,7 @@ from sturdyrules.models.conditions import Blank, Interval, OneOf, Special
 from sturdyrules.models.costs import Costs
 from sturdyrules.models.scorecard import ClassPoints, Rule, Scorecard, Slope
 from sturdyrules.models.training_summary import ColumnSummary
-from sturdyrules.tables.schema import Target
+from sturdyrules.tables.schema import Column, Schema, Target
 
 DATA = Path(__file__).parents[2] / "data"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -131,6 +131,17 @@ def test_a_rare_category_is_named_only_if_a_rule_names_it():
     assert "__proto__" not in points + model.rules_frame().to_csv()
     assert "__proto__" in notes
     assert_printout_scores(estimator_of(model), random_rows(0, 20))
+
+
+def test_the_rarer_of_two_categories_is_named():
+    model = replace(
+        HEART,
+        schema=Schema((Column("treated", ("f", "t")), Column("age"))),
+        rules=(rule(OneOf("treated", ("f",)), Interval("age", 50), points=(0, 4)),),
+        special_values={},
+        training_summary={"treated": ColumnSummary(0, shares=(0.99, 0.01))},
+    )
+    assert "treated = t or age < 50" in model.describe()
 
 
 def test_a_rule_is_stated_by_the_side_that_scores():

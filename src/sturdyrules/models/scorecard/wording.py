@@ -51,11 +51,11 @@ class Wording:
 
     def rare(self, name: str) -> set[str]:
         """Return the rare categories of a column that no term names."""
-        summary, categories = (
-            self._model.training_summary.get(name),
-            self._model.column(name).categories,
-        )
-        shares = zip(categories or (), summary.shares if summary else (), strict=False)
+        summary = self._model.training_summary.get(name)
+        categories = self._model.column(name).categories or ()
+        if not summary or len(categories) <= 2:  # of two, to name one is to name the other
+            return set()
+        shares = zip(categories, summary.shares, strict=False)
         return {value for value, share in shares if share < RARE} - self._named[name]
 
     def term(self, term: Term) -> str:
