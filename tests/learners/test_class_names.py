@@ -43,6 +43,15 @@ def test_a_threshold_applies_costs_to_an_average_of_probabilities(noisy):
     assert (wrapped.predict(X) == model.fit(X, y).predict(X)).all()
 
 
+def test_bagging_takes_costs_by_name_and_leaves_probabilities_alone(noisy):
+    X, y = noisy
+    costly, plain = (
+        BaggingClassifier(learner, 3, random_state=0).fit(X, y).predict_proba(X)
+        for learner in (ProDTUClassifier(costs=COSTS), ProDTUClassifier())
+    )
+    np.testing.assert_array_equal(costly, plain)
+
+
 def test_class_weight_by_name_acts_as_by_number(noisy):
     X, y = noisy
 
