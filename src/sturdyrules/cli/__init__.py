@@ -1,1 +1,1 @@
-"""The bodies of the commands. Each takes the parsed arguments."""
+"""The command line: its parser, and for each command a function of the parsed arguments."""

@@ -78,7 +78,7 @@ def _parser() -> ArgumentParser:
     _predict(command("predict", "predict.run", "add a class and probabilities to each row"))
     _evaluate(command("evaluate", "evaluate.run", "measure a saved model on new labelled rows"))
     command("show", "models.show", "print a model's rules").add_argument("model", type=Path)
-    _export(command("export", "models.export", "write a model as SQL, PMML, Python or a page"))
+    _export(command("export", "models.export", "write a model as SQL, PMML, Python, HTML or CSV"))
     _recalibrate(
         command("recalibrate", "recalibrate.run", "fit a scorecard's risks to another site's rows")
     )

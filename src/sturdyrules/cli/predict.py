@@ -60,10 +60,10 @@ def run(arguments: Namespace) -> None:
 
 class _Predictor:
     def __init__(
-        self, model: Model, explain: bool, as_text: bool, advance: Callable[[int], object]
+        self, model: Model, explain: bool, text_labels: bool, advance: Callable[[int], object]
     ) -> None:
         self.model, self.explain, self.advance = model, explain, advance
-        self.as_text = as_text  # Arrow would spell the labels True and 1.0 as true and 1
+        self.text_labels = text_labels  # Arrow would spell True and 1.0 as true and 1
         self.tally = InputTally()
         self.notes: dict[str, None] = {}  # each once, in order
 
@@ -71,7 +71,7 @@ class _Predictor:
         """Return the rows as given, with the model's columns added."""
         probabilities, _, choices = self.model.predict_frame(batch.frame, self.tally)
         classes = self.model.target.classes
-        labels = list(map(str, classes)) if self.as_text else classes
+        labels = list(map(str, classes)) if self.text_labels else classes
         added = {"prediction": pa.array(labels).take(pa.array(choices, mask=choices == REJECTED))}
         for label, column in zip(classes, np.round(probabilities.T, DIGITS), strict=True):
             added[f"probability_{as_text(label)}"] = pa.array(column)
@@ -82,10 +82,10 @@ class _Predictor:
                 added[str(name)] = pa.array(cells.astype("str"), pa.string(), from_pandas=True)
         self.advance(len(choices))
         given = batch.given.column_names
-        names = [self._aside(name, {*added, *given}) if name in added else name for name in given]
+        names = [self._renamed(name, {*added, *given}) if name in added else name for name in given]
         return pa.table([*batch.given.columns, *added.values()], names=[*names, *added])
 
-    def _aside(self, name: str, taken: set[str]) -> str:
+    def _renamed(self, name: str, taken: set[str]) -> str:
         """Rename an input column that has the name of an added one."""
         other = name
         while other in taken:

@@ -11,7 +11,13 @@ import pandas as pd
 from msgspec.structs import replace
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils import (
+    Tags,
+    check_array,
+    check_consistent_length,
+    check_random_state,
+    column_or_1d,
+)
 from sklearn.utils.validation import check_is_fitted
 
 from sturdyrules.arrays import Floats
@@ -45,7 +51,7 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
     costs: CostsByName | None
     reject_cost: float | None
     model_: Model
-    _is_clone = False  # as every estimator is that a meta-estimator fits
+    _is_clone = False  # meta-estimators fit clones, so only a clone can get numbered classes
     _costs_unmatched = False  # the classes were numbered, and `costs` names too few of them
 
     def _learn(self, examples: Examples) -> Model:
@@ -64,8 +70,12 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
         else:
             costs = make_costs(examples.target, self.costs, self.reject_cost)
             model = replace(self._learn(examples, **options), costs=costs)
-        summary, rest = (each(examples, model.columns_used) for each in (summarize, outline))
-        return self._adopt(replace(model, training_summary=summary, training_outline=rest))
+        model = replace(
+            model,
+            training_summary=summarize(examples, model.columns_used),
+            training_outline=outline(examples, model.columns_used),
+        )
+        return self._adopt(model)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's class, or None where `reject_cost` rejects it."""
@@ -94,7 +104,7 @@ class RuleLearner(ClassifierMixin, BaseEstimator):
         return explained.set_axis(X.index) if isinstance(X, pd.DataFrame) else explained
 
     def describe(self) -> str:
-        """Print the whole model."""
+        """Return the whole model as text."""
         return self._model.describe()
 
     @property
@@ -228,6 +238,11 @@ def as_series(y: Any) -> "pd.Series[Any]":
         y = np.array(y, dtype=object)  # else NaN beside strings would become a class
     array = column_or_1d(y, warn=True)
     return pd.Series(array, dtype=object if array.dtype.kind in "OSU" else None, copy=False)
+
+
+def make_rng(random_state: Any) -> np.random.Generator:
+    """Return a generator seeded by a `random_state` of any kind that scikit-learn takes."""
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

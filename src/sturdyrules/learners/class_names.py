@@ -25,7 +25,7 @@ def named_classes(costs: Any, class_weight: Any) -> set[Any]:
 
 
 def looks_numbered(target: Target, names: set[Any]) -> bool:
-    """Tell whether the classes are an array's 0, 1, 2 and so on, which some name is none of."""
+    """Tell whether the classes are an unnamed array's 0, 1, 2..., and `names` has other ones."""
     numbers = all(type(label) is int and label >= 0 for label in target.classes)
     if not names or not numbers or target.name != UNNAMED_TARGET:
         return False
@@ -44,7 +44,10 @@ def sorted_names(target: Target, names: set[Any]) -> Target | None:
 
 
 def assumption(named: Target | None, has_costs: bool) -> str:
-    """Say how the numbers were taken. A user's own 0 and 1 look the same, in whichever order."""
+    """Word the warning that shows which name each number was matched to.
+
+    The match is a guess: the numbers could be the user's own, and in another order.
+    """
     message = "The classes are numbers, as a meta-estimator makes them"
     if named:
         pairs = [f'{number} is "{name}"' for number, name in enumerate(named.classes[:5])]

@@ -11,14 +11,14 @@ from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.export.html import to_html, to_html_fragment
 from sturdyrules.export.rules_table import to_rules_table
 from sturdyrules.learners.base import RuleLearner, as_series
-from sturdyrules.models.costs import find_class
+from sturdyrules.models.costs import class_spellings, find_class
 from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.models.scorecard.contributions import importances
 from sturdyrules.models.scorecard.recalibration import label_warnings, recalibrate
 from sturdyrules.models.scorecard.rescaling import rescale
 from sturdyrules.tables.encoding import factorize
 from sturdyrules.tables.names import as_text
-from sturdyrules.tables.spellings import BLANK, UNSEEN, Spellings
+from sturdyrules.tables.spellings import BLANK, UNSEEN
 
 
 class ScorecardEstimator(RuleLearner):
@@ -79,10 +79,9 @@ class ScorecardEstimator(RuleLearner):
         places, texts = factorize(as_series(y))
         if len(places) != len(table):
             raise InputError(f"X has {len(table)} rows, but y has {len(places)}")
-        classes = list(map(as_text, model.target.classes))
-        codes = list(map(Spellings(classes, missing_codes=()).code, texts))
+        codes = list(map(class_spellings(model.target).code, texts))
         if UNSEEN in codes:
-            name = texts[codes.index(UNSEEN)]
+            name, classes = texts[codes.index(UNSEEN)], map(as_text, model.target.classes)
             raise InputError(f'the model has no class "{name}". {did_you_mean(name, classes)}')
         labels = np.array([*codes, BLANK])[places]
         if BLANK in labels:

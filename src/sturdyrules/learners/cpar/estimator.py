@@ -5,10 +5,9 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 from msgspec.structs import replace
-from sklearn.utils import check_random_state
 
 from sturdyrules.arrays import Ints
-from sturdyrules.learners.base import RuleLearner, check_choice, check_number
+from sturdyrules.learners.base import RuleLearner, check_choice, check_number, make_rng
 from sturdyrules.learners.cpar.rule_finder import RuleFinder
 from sturdyrules.learners.cpar.weighted_covering import Search
 from sturdyrules.models.costs import CostsByName
@@ -43,7 +42,7 @@ class _WeightedCovering(RuleLearner):
         check_number("n_bins", self.n_bins, 2, whole=True)
         if self.max_rows is not None:
             check_number("max_rows", self.max_rows, 100, whole=True)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        rng = make_rng(self.random_state)
 
         n_bins = self.n_bins if self.discretizer else THRESHOLD_BINS
         binning = learn_binning(examples, self.discretizer or "quantile", n_bins)

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, get_args
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from sturdyrules.errors import InputError
 from sturdyrules.evaluation.splits import hide_per_row, hold_out
-from sturdyrules.learners.base import RuleLearner, check_choice, check_number
+from sturdyrules.learners.base import RuleLearner, check_choice, check_number, make_rng
 from sturdyrules.learners.prism.clustering import Metric, cut, divide
 from sturdyrules.learners.prism.covering import check_size, rules_by_cluster
 from sturdyrules.models.costs import CostsByName
@@ -85,7 +84,7 @@ class CRAClassifier(RuleLearner):
 
     def _choose_k(self, examples: Examples) -> int:
         """Take the k that gets most held-out rows right, over several levels of masking."""
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        rng = make_rng(self.random_state)
         held = hold_out(examples.labels, 0.25, rng)
         if not held.any():
             return 1

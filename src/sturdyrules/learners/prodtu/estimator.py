@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from sturdyrules.errors import InputError, did_you_mean
 from sturdyrules.evaluation.splits import folds
-from sturdyrules.learners.base import RuleLearner, as_frame, as_series, check_number
+from sturdyrules.learners.base import RuleLearner, as_frame, as_series, check_number, make_rng
 from sturdyrules.learners.prodtu.builder import build_tree
 from sturdyrules.models.costs import CostsByName
 from sturdyrules.models.tree import Tree
@@ -17,10 +16,10 @@ from sturdyrules.tables import uncertain
 from sturdyrules.tables.names import match
 from sturdyrules.tables.table import Examples, Schema
 
-WIDTHS = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3)
+WIDTHS = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3)  # what w="auto" tries
 N_FOLDS = 5
 VALIDATION_ROWS = 2000  # no more folds are tried once this many rows have been held out
-WIDEST = 1e300
+WIDEST = 1e300  # a wider margin could overflow
 
 
 class ProDTUClassifier(RuleLearner):
@@ -119,7 +118,7 @@ class ProDTUClassifier(RuleLearner):
         """Take the width whose held-out probabilities have the least squared error."""
         if len(examples) < N_FOLDS or not gen_margins(examples, 1):
             return 0.0
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        rng = make_rng(self.random_state)
         fold_of = folds(examples.labels, N_FOLDS, rng)
         losses = np.zeros(len(WIDTHS))
         n_folds = min(N_FOLDS, -(-VALIDATION_ROWS * N_FOLDS // len(examples)))
