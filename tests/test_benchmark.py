@@ -1,5 +1,6 @@
 """The accuracy benchmark's config, tables and page agree with the workflow. No rival is needed."""
 
+import json
 import re
 import subprocess
 
@@ -100,3 +101,14 @@ def test_the_dissertations_table_takes_the_best_k_of_the_ordered_strategy(tmp_pa
     ]
     pd.DataFrame(rows, columns=columns).assign(dataset="a").to_csv(tmp_path / "metrics.csv")
     assert list(summary.dissertation(tmp_path).loc["a"]) == ["0.900", "0.500", "0.650", "0.700"]
+
+
+def test_the_table_of_penalties_counts_one_run_and_prices_every_model_alike(tmp_path):
+    config = parse_config(yaml.safe_load((FOLDER / "penalties.yaml").read_text()))
+    (tmp_path / "run.json").write_text(json.dumps({"config": config.model_dump()}))
+    ill, well, model = "hypothyroid", "negative", {"dataset": "thyroid", "method": "cpar"}
+    counts = [(ill, ill, 40), (ill, well, 10), (well, ill, 25), (well, well, 425)]
+    confusion = pd.DataFrame(counts, columns=["actual", "predicted", "rows"])
+    confusion.assign(**model).to_csv(tmp_path / "confusion.csv")
+    pd.DataFrame({"n_conditions": [6, 8]}).assign(**model).to_csv(tmp_path / "metrics.csv")
+    assert list(summary.penalties(tmp_path).loc["CPAR"]) == ["2.0", "5.0", "0.450", "7"]

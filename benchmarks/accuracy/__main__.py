@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.accuracy.summary import dissertation, summarize
+from benchmarks.accuracy.summary import dissertation, penalties, summarize
 from benchmarks.accuracy.tables import write_tables
 from benchmarks.page import fill, markdown
 from sturdyrules.files import write_text
@@ -14,7 +14,7 @@ from sturdyrules.study.home import HOME, snakemake_command
 FOLDER = Path(__file__).parent
 RESULTS = FOLDER / "results"
 PAGE = HOME / "docs/benchmarks.md"
-PAPERS = RESULTS / "papers"
+PAPERS, PENALTIES = RESULTS / "papers", RESULTS / "penalties"
 
 
 def main() -> None:
@@ -25,6 +25,7 @@ def main() -> None:
     options = parser.parse_args()
 
     def run_workflow(folder: Path, *arguments: str) -> None:
+        folder.mkdir(exist_ok=True)
         command = [*snakemake_command(options.cores), *arguments]
         if status := subprocess.run(command, cwd=folder).returncode:
             sys.exit(status)
@@ -35,11 +36,13 @@ def main() -> None:
     if options.update_page:
         write_text(PAGE, fill(PAGE.read_text(encoding="utf-8"), tables))
     if not options.no_papers:
-        PAPERS.mkdir(exist_ok=True)
         targets = ["results/metrics.csv", "mcpar_paper", "prodtu_paper"]
         default_study = ["--configfile", str(HOME / "config.yaml")]
         run_workflow(PAPERS, *targets, *default_study, "--config", "methods=[cra]")
         tables["the dissertation"] = markdown(dissertation(PAPERS / "results"))
+        config = FOLDER / "penalties.yaml"
+        run_workflow(PENALTIES, "results/metrics.csv", "--configfile", str(config))
+        tables["penalties"] = markdown(penalties(PENALTIES / "results"))
 
     text = "\n".join(f"## {name}\n\n{table}\n" for name, table in tables.items())
     write_text(RESULTS / "tables.md", text)

@@ -1,4 +1,4 @@
-"""Turning the study's result files into the Markdown tables of docs/benchmarks.md."""
+"""Turning the study's result files into the Markdown tables of the manual."""
 
 import json
 from pathlib import Path
@@ -105,3 +105,28 @@ def dissertation(results: Path) -> pd.DataFrame:
         "k=1 with fallback, 4 missing": groups["accuracy_with_fallback"].mean()[4, 1],
     }
     return pd.DataFrame(columns).map("{:.3f}".format)
+
+
+def penalties(results: Path) -> pd.DataFrame:
+    """Give the table of docs/cpar.md, from the study in penalties.yaml. Counts are for one run."""
+    config = json.loads((results / "run.json").read_text())["config"]
+    miss_cost = config["datasets"]["penalized"]["costs"]["hypothyroid"]["negative"]
+    keys = ["method", "dataset"]
+    counts = pd.read_csv(results / "confusion.csv").pivot_table(
+        "rows", keys, ["actual", "predicted"], "sum", fill_value=0, sort=False
+    ) / len(config["seeds"])
+    missed, false_alarms = counts["hypothyroid", "negative"], counts["negative", "hypothyroid"]
+    cost = (miss_cost * missed + false_alarms) / counts.sum(axis=1)
+    sizes = pd.read_csv(results / "metrics.csv").groupby(keys)["n_conditions"].mean()
+    table = pd.DataFrame(
+        {
+            "Missed cases": missed.map("{:.1f}".format),
+            "False alarms": false_alarms.map("{:.1f}".format),
+            "Cost per row": cost.map("{:.3f}".format),
+            "Conditions in the model": sizes.map("{:,.0f}".format),
+        }
+    )
+    names = {"cpar": "CPAR", "mcpar": "M-CPAR", "thyroid": "", "penalized": ", with penalties"}
+    return table.set_axis(
+        [names[method] + names[data] for method, data in table.index]
+    ).sort_index()
