@@ -82,37 +82,24 @@ def plain_numbers(
     cells: pa.ChunkedArray, markers: Collection[str], decimal: str | None
 ) -> Floats | None:
     """Read a column that holds nothing but bare numbers and markers, fast; else return None."""
-    if is_text(cells):
-        chunks = (cells[:100].combine_chunks(), *cells.chunks)  # Arrow is slow to fail on many
-        try:
-            values = np.concatenate(
-                [_cast(chunk, markers, decimal) for chunk in chunks][1:] or [[]]
-            )
-        except pa.ArrowInvalid:
-            return None
-    elif pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-        values = cells.cast(pa.float64(), safe=False).to_numpy().copy()  # else it is read-only
-    else:
+    try:
+        if is_text(cells):
+            _bare(cells[:100], markers, decimal)  # Arrow is slow to fail on many cells
+            cells = _bare(cells, markers, decimal)
+    except pa.ArrowInvalid:
         return None
+    if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+        return None
+    values = cells.cast(pa.float64(), safe=False).to_numpy().copy()  # else it is read-only
     return None if np.isinf(values).any() else values
 
 
-def _cast(cells: pa.Array, markers: Collection[str], decimal: str | None) -> Any:
-    cells = cells.cast(pa.string()).fill_null("") if cells.null_count else cells.cast(pa.string())
-    _, offsets, content = cells.buffers()
-    # Looking up only the cells that do not end in a digit saves a third of the time.
-    ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
-    last = np.frombuffer(content or b" ", np.uint8).take(ends[1:] - 1)
-    marked = (last - np.uint8(ord("0")) > 9) | (ends[1:] == ends[:-1])
-    if len(odd := np.flatnonzero(marked)):
-        marked[odd] = flags(pc.is_in(cells.take(odd), pa.array(markers)))
-        valid = np.packbits(np.r_[np.ones(cells.offset, bool), ~marked], bitorder="little")
-        buffers = [pa.py_buffer(valid), offsets, content]
-        cells = pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
+def _bare(cells: pa.ChunkedArray, markers: Collection[str], decimal: str | None) -> pa.ChunkedArray:
+    cells = as_texts(cells)
+    cells = pc.if_else(pc.is_in(cells, pa.array(markers, cells.type)), None, cells)
     if decimal != "." and pc.any(pc.match_substring(cells, ".")).as_py():
         raise pa.ArrowInvalid("a point may be for thousands")
-    cells = pc.replace_substring(cells, ",", ".") if decimal == "," else cells
-    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return (pc.replace_substring(cells, ",", ".") if decimal == "," else cells).cast(pa.float64())
 
 
 def decimal_marks(cells: pa.Table, markers: Collection[str] = ()) -> set[str]:

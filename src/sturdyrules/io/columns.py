@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -22,6 +21,7 @@ from sturdyrules.tables.numbers import Numbers, flags, parse_numbers
 from sturdyrules.tables.schema import ReadSpec
 from sturdyrules.tables.spellings import code_numbers
 from sturdyrules.tables.uncertain import is_uncertain
+from sturdyrules.threads import mapper
 
 MAX_PROBLEMS, MAX_CODES = 20, 32
 _HAS_FIGURE = "^([^a-z]{0,5}|[a-z]{3} ?)[0-9\uff10-\uff19]"
@@ -157,9 +157,8 @@ def convert_all(
         except InputError as error:
             return str(error)
 
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow releases the GIL
-        is_long = columns and len(columns[0].lines) > 20_000
-        results = list((pool.map if is_long else map)(attempt, columns))
+    with mapper(pa.cpu_count(), worthwhile=any(len(c.lines) > 20_000 for c in columns)) as each:
+        results = list(each(attempt, columns))
     if problems := [result for result in results if isinstance(result, str)]:
         more = [f"... and {len(problems) - MAX_PROBLEMS:,} more."] * (len(problems) > MAX_PROBLEMS)
         raise InputError("\n".join(problems[:MAX_PROBLEMS] + more))

@@ -14,13 +14,7 @@ from sturdyrules.errors import InputError
 from sturdyrules.files import FilePath
 from sturdyrules.io import tidy
 from sturdyrules.io.cells import Texts, settle_decimal
-from sturdyrules.io.columns import (
-    RawColumn,
-    Typed,
-    as_column,
-    convert_all,
-    holds_uncertain,
-)
+from sturdyrules.io.columns import RawColumn, Typed, as_column, convert_all, holds_uncertain
 from sturdyrules.io.formats import open_source
 from sturdyrules.io.source import Options, Rows, Source, shown, unnamed
 from sturdyrules.tables.alignment import locate_columns

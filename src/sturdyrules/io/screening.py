@@ -12,8 +12,10 @@ import pandas as pd
 
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.io.columns import RawColumn, Typed, is_whole
+from sturdyrules.io.subjects import is_fixed
 
 IDENTIFIER, DATES = "it is an identifier", "it holds dates"
+SLIPS = 0.1  # a subject's rows may differ in class this often, relative to chance
 _SERIAL = r"(id|no|nr|nbr|num|number|key|#)"
 _PERSON = r"(patient|subject|participant|customer|client|user|account|member|person)"
 _KEY = re.compile(
@@ -27,7 +29,7 @@ _ROW_NAMES = re.compile(r"(?i)unnamed: 0|index|row ?names?")
 _PERSONAL = re.compile(r"\S+@\S+\.\w+|(?=(\D*\d){9})\+?\(?\d+\)?([ -]\d+){2,}")
 _DATE = re.compile(r"(?<!to )\b(date|datum|dob|timestamp|datetime)\b")
 # Dates as a spreadsheet counts them, as YYYYMMDD, and as Unix seconds and milliseconds.
-DATE_RANGES = ((7_000, 55_000), (19_000_101, 21_001_231), (3e8, 4e9), (3e11, 4e12))
+_DATE_RANGES = ((7_000, 55_000), (19_000_101, 21_001_231), (3e8, 4e9), (3e11, 4e12))
 
 
 def screen(
@@ -71,7 +73,7 @@ def why_useless(name: str, typed: Typed, y: Ints, *, first: bool) -> str | None:
         return None
     values = typed.values[known]
     low, high = values.min(), values.max()
-    if _DATE.search(words) and any(a <= low <= high <= b for a, b in DATE_RANGES):
+    if _DATE.search(words) and any(a <= low <= high <= b for a, b in _DATE_RANGES):
         return DATES
     return IDENTIFIER if is_whole(values) and _are_keys(words, values, y[known], first) else None
 
@@ -107,7 +109,7 @@ def _are_keys(words: str, values: Floats, y: Ints, first: bool) -> bool:
     suspect = (
         (n_values == n_rows and (counts_up or hinted or (fills_range and n_rows >= 100)))
         or (n_values > n_rows / 10 and lengths[length] > 0.8 and length >= (5 if hinted else 7))
-        or (fills_range and _repeats_its_class(codes, y))
+        or (fills_range and is_fixed(codes, y, SLIPS))
     )
     return bool(suspect) and not _helps(y[first_rows])
 
@@ -125,21 +127,13 @@ def _useless_text(words: str, values: pd.Categorical, y: Ints, first: bool) -> s
         return "it is free text" if n_words >= 4 else IDENTIFIER
     named = _KEY.search(words) and _are_many(n_values, n_rows)
     personal = all(map(_PERSONAL.fullmatch, texts[:20]))
-    subjects = n_values > max(30, n_rows / 6) and _repeats_its_class(values.codes[known], y[known])
+    subjects = n_values > max(30, n_rows / 6) and is_fixed(values.codes[known], y[known], SLIPS)
     return IDENTIFIER if named or personal or subjects else None
 
 
 def _are_many(n_values: int, n_rows: int) -> bool:
     """A patient's key has many values; a ward's has few, and is a fair attribute."""
     return n_values == n_rows or n_values > min(40, max(10, n_rows / 20))
-
-
-def _repeats_its_class(codes: Ints, y: Ints) -> bool:
-    """Tell whether rows that share a value nearly always share their class, beyond chance."""
-    pairs = np.unique(codes.astype(np.int64) * (y.max() + 1) + y, return_counts=True)[1]
-    alike, sharing = (np.sum(n * (n - 1.0)) for n in (pairs, np.bincount(codes)))
-    chance = np.sum((np.bincount(y) / len(y)) ** 2)
-    return bool(sharing * (1 - chance) > 40 and sharing - alike < 0.1 * sharing * (1 - chance))
 
 
 def _helps(y: Ints) -> bool:

@@ -36,7 +36,13 @@ def find_key(
     """
     if keys := [at for at, texts in identifiers.items() if (texts.counts > 1).any()]:
         return keys[_choose_grouping([as_groups(identifiers[at])[0] for at in keys], y)]
-    return _find_subject(columns, free, y)
+    comparable = (at for at in columns if columns[at].kind in ("number", "category"))
+    values, y = {at: columns[at].values[:MAX_ROWS] for at in comparable}, y[:MAX_ROWS]
+    candidates = (at for at in values if at in free and _could_name_subjects(values[at], y))
+    for at in islice(candidates, MAX_CANDIDATES):
+        if _names_subjects(values[at], [values[other] for other in values if other != at], y):
+            return at
+    return None
 
 
 def as_groups(texts: Texts) -> tuple[Ints, list[str]]:
@@ -44,18 +50,6 @@ def as_groups(texts: Texts) -> tuple[Ints, list[str]]:
     missing = texts.codes < 0
     codes = np.where(missing, len(texts.values) + np.cumsum(missing) - 1, texts.codes)
     return codes, texts.values.to_pylist() + [""] * int(missing.sum())
-
-
-def _find_subject(columns: Mapping[Key, Typed], free: Collection[Key], y: Ints) -> Key | None:
-    y = y[:MAX_ROWS]
-    comparable = (at for at in columns if columns[at].kind in ("number", "category"))
-    values = {at: columns[at].values[:MAX_ROWS] for at in comparable}
-    candidates = (at for at in values if at in free and _could_name_subjects(values[at], y))
-    for at in islice(candidates, MAX_CANDIDATES):
-        others = [other for position, other in values.items() if position != at]
-        if _names_subjects(values[at], others, y):
-            return at
-    return None
 
 
 def _choose_grouping(groupings: Sequence[Ints], y: Ints) -> int:
@@ -87,7 +81,7 @@ def _could_name_subjects(values: Floats | pd.Categorical, y: Ints) -> bool:
     sizes = np.bincount(codes + 1)[1:]
     if codes.min() < 0 or len(sizes) < MIN_SUBJECTS or sizes.max() > len(codes) / 5:
         return False
-    return bool(np.count_nonzero(np.diff(codes)) < len(sizes) or _is_fixed(codes, y))
+    return bool(np.count_nonzero(np.diff(codes)) < len(sizes) or is_fixed(codes, y))
 
 
 def _are_serial(values: Floats) -> bool:
@@ -104,37 +98,33 @@ def _names_subjects(
     values: Floats | pd.Categorical, others: list[Floats | pd.Categorical], y: Ints
 ) -> bool:
     subjects, is_text = pd.factorize(values)[0], isinstance(values, pd.Categorical)
-    n_fixed, has_visits = int(_is_fixed(subjects, y)), False
+    n_fixed, has_visits = int(is_fixed(subjects, y)), False
     for other in others:
         codes = pd.factorize(other, use_na_sentinel=False)[0]
         # A measurement that follows a number, as height follows age, tells nothing of subjects.
         steady = is_text and isinstance(other, np.ndarray) and _is_steady(subjects, other)
-        n_fixed += steady or _is_fixed(subjects, codes)
+        n_fixed += steady or is_fixed(subjects, codes)
         has_visits |= _never_repeats(subjects, codes)
     if has_visits:  # numbers need more evidence: two columns of them may just span a grid
         return is_text or n_fixed > 0
     return n_fixed >= 3 and len(subjects) <= 20 * subjects.max()
 
 
-def _is_fixed(subjects: Ints, codes: Ints) -> bool:
+def is_fixed(subjects: Ints, codes: Ints, slips: float = NEVER) -> bool:
     """Tell whether a subject's rows agree in a column in which other rows differ."""
-    n_pairs, n_alike, by_chance = _count_pairs(subjects, codes)
-    return _is_absent(n_pairs - n_alike, n_pairs - by_chance)
+    n_pairs, n_alike, by_chance = _count_pairs(subjects.astype(np.int64), codes)
+    return n_pairs - by_chance >= MIN_PAIRS and n_pairs - n_alike < slips * (n_pairs - by_chance)
 
 
 def _never_repeats(subjects: Ints, codes: Ints) -> bool:
     _, n_alike, by_chance = _count_pairs(subjects, codes)
-    return _is_absent(n_alike, by_chance)
+    return by_chance >= MIN_PAIRS and n_alike < NEVER * by_chance
 
 
 def _is_steady(subjects: Ints, values: Floats) -> bool:
     """Tell whether nearly all of a measurement's variance lies between subjects."""
     series = pd.Series(values)
     return bool(series.groupby(subjects).var().mean() < NEVER * series.var())
-
-
-def _is_absent(n_pairs: float, by_chance: float) -> bool:
-    return by_chance >= MIN_PAIRS and n_pairs < NEVER * by_chance
 
 
 def _count_pairs(subjects: Ints, codes: Ints) -> tuple[float, float, float]:
