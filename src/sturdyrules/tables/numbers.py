@@ -59,9 +59,10 @@ def parse_numbers(texts: pa.Array, decimal: str | None, unit: str = "") -> Numbe
     unit, usable = _unit(pc.binary_join_element_wise(before, after, ""), readings[mark], unit)
     values = np.where(usable, readings[mark], np.nan)
     side = flags(pc.equal(limit, ">")).astype(int) - flags(pc.equal(limit, "<"))
-    for at in np.flatnonzero(side):  # one further digit past the limit: <0.5 is 0.49
-        places = len(digits[at].as_py().partition(mark)[2]) + 1
-        values[at] = round(values[at] + side[at] * 10.0**-places, places)
+    for at in np.flatnonzero(side * np.isfinite(values)):  # one digit further: <0.5 is 0.49
+        mantissa, _, exponent = digits[at].as_py().lower().partition("e")
+        places = len(mantissa.partition(mark)[2]) + 1 - int(exponent or 0)
+        values[at] = round(float(values[at] + side[at] * float(f"1e{-places}")), places)
     if unit == "%":  # as a spreadsheet stores it; dividing by 100 would round twice
         values = np.array([float(f"{value:.15g}") for value in (values / 100).tolist()])
     unsure = (np.abs(readings["."] - readings[","]) > 0) & (not marks and decimal is None)
