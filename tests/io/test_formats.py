@@ -216,6 +216,19 @@ def test_parquet_keeps_an_order_but_not_the_pandas_index(tmp_path):
     assert read_training(tmp_path / "named.parquet").y.name == "state"
 
 
+def test_parquet_durations_keep_their_values(tmp_path):
+    frame = pd.DataFrame({"stay": pd.to_timedelta(["3 days", None, "5 hours"])})
+    frame.to_parquet(tmp_path / "a.parquet")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "a.parquet"), frame)
+
+
+@pytest.mark.parametrize("index", [None, [3, 1, 2]])
+def test_parquet_without_columns_is_refused(tmp_path, index):
+    pd.DataFrame(index=index).to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(InputError, match="is empty"):
+        read_training(tmp_path / "a.parquet")
+
+
 def test_spss_labels_and_missing_codes(tmp_path, columns_of):
     pyreadstat.write_sav(
         pd.DataFrame({"pain": [3, 1, 9, 2], "years": [0, 12, 999, 30]}),

@@ -31,7 +31,7 @@ _REGIONS = {"AF", "AN", "AS", "EU", "OC", "SA", "APAC", "EMEA", "LATAM"}  # NA i
 
 class Typed(NamedTuple):
     kind: Literal["number", "category", "date", "uncertain", "ignore"]
-    values: Any  # floats, a Categorical, or for dates, the Texts
+    values: Any  # floats, a Categorical or durations; for dates, the Texts
     remark: str = ""  # what a reader would not assume
     unit: str = ""
 
@@ -70,6 +70,8 @@ class RawColumn:
         plain = None if kind else self._plain()
         if plain is not None and not _are_codes(plain, self.cells):
             return Typed("number", plain)
+        if kind is None and pa.types.is_duration(self.cells.type):
+            return Typed("date", self.cells.to_pandas().array)
         if holds_uncertain(texts := self.texts):
             return Typed("uncertain", texts.categorical())
         if kind is None and (pa.types.is_temporal(self.cells.type) or are_dates(texts)):
@@ -167,7 +169,7 @@ def convert_all(
 
 def as_column(name: str, typed: Typed) -> Any:
     """Return what goes into a DataFrame. Complete whole numbers become integers."""
-    if typed.kind == "date":
+    if isinstance(typed.values, Texts):
         return parse_dates(name, typed.values)
     if typed.kind == "uncertain":
         return pd.array(typed.values, dtype="str")

@@ -6,6 +6,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
+from sturdyrules.errors import InputError
 from sturdyrules.io.source import CELLS_PER_BATCH, Field, Rows, Source, decoded
 from sturdyrules.io.unpack import check_unpacked
 
@@ -19,6 +20,8 @@ def read_parquet(source: Source, file: IO[bytes]) -> None:
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     order = [j for j, name in enumerate(schema.names) if not name.startswith("__index_level_")]
     order.sort(key=lambda j: schema.field(j).name not in index)
+    if not order:
+        raise InputError(f"{source.path} is empty")
     source.declare(Field(schema.field(j).name) for j in order)
     check_unpacked(source.path, table.metadata.num_rows * len(order), source.path.stat().st_size)
     for column, kind in zip(source.fields, (schema.field(j).type for j in order), strict=True):
