@@ -9,8 +9,8 @@ from sturdyrules import InputError, read_table
 from sturdyrules.io import read_training
 from sturdyrules.io.cells import plain_numbers
 from sturdyrules.io.spreadsheet import inert
-from sturdyrules.io.summary import special_codes
 from sturdyrules.tables.bands import band_order
+from sturdyrules.tables.special_codes import special_codes
 
 AGES = [str(age) for age in range(20, 60)]
 

@@ -58,50 +58,46 @@ FORMS = {
 }
 
 
-def cells(frame):
-    return frame.astype(object).where(frame.notna(), None).to_dict("list")
-
-
 @pytest.mark.parametrize("name", FORMS)
-def test_every_form_gives_the_same_table(saved, name):
-    assert cells(read_table(saved(FORMS[name], name))) == EXPECTED
+def test_every_form_gives_the_same_table(saved, name, columns_of):
+    assert columns_of(read_table(saved(FORMS[name], name))) == EXPECTED
 
 
-def test_workbook_and_parquet(tmp_path):
+def test_workbook_and_parquet(tmp_path, columns_of):
     frame = pd.DataFrame(EXPECTED)
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         pd.DataFrame({"About": ["A survey"]}).to_excel(book, sheet_name="About", index=False)
         frame.to_excel(book, sheet_name="Rows", index=False, startrow=2, startcol=1)
     frame.to_parquet(tmp_path / "table.parquet")
-    assert cells(read_table(tmp_path / "book.xlsx")) == EXPECTED
-    assert cells(read_table(tmp_path / "table.parquet")) == EXPECTED
+    assert columns_of(read_table(tmp_path / "book.xlsx")) == EXPECTED
+    assert columns_of(read_table(tmp_path / "table.parquet")) == EXPECTED
 
 
-def test_c45_names_describe_the_data(saved):
+def test_c45_names_describe_the_data(saved, columns_of):
     names = "None, ill. | classes\nâge: continuous.\ndose: continuous.\nward: east, west, café.\n"
     saved(names, "ward.names")
     rows = CLEAN.partition("\n")[2].replace(",,", ",?,").replace("NA", "?").replace("\n", ".|7\n")
     table = read_table(saved(rows, "ward.data")).rename(columns={"class": "state"})
-    assert cells(table) == EXPECTED
+    assert columns_of(table) == EXPECTED
 
 
-def test_without_a_header_no_row_is_lost(saved):
+def test_without_a_header_no_row_is_lost(saved, columns_of):
     path = saved(CLEAN.partition("\n")[2])
-    assert list(cells(read_table(path)).values()) == list(EXPECTED.values())
-    assert cells(read_table(path, columns=list(EXPECTED))) == EXPECTED
+    assert list(columns_of(read_table(path)).values()) == list(EXPECTED.values())
+    assert columns_of(read_table(path, columns=list(EXPECTED))) == EXPECTED
 
 
-def test_blocks_join_up_even_inside_a_quoted_cell(saved, monkeypatch):
+def test_blocks_join_up_even_inside_a_quoted_cell(saved, monkeypatch, columns_of):
     monkeypatch.setattr(delimited, "BLOCK", 200)
     frame = pd.DataFrame({"n": range(300), "text": ["a", "b", 'two\n"lines"'] * 100})
-    assert cells(read_table(saved(frame.to_csv(index=False)))) == cells(frame)
+    assert columns_of(read_table(saved(frame.to_csv(index=False)))) == columns_of(frame)
 
 
-def test_unknowns_and_types_can_be_overridden(saved):
+def test_unknowns_and_types_can_be_overridden(saved, columns_of):
     table = read_table(saved(CLEAN), unknown=["?", "62"], types={"dose": "category"})
-    assert cells(table)["ward"][3] == "NA"
-    assert cells(table)["âge"] == [31, 45, None, None, 58]
-    assert cells(table)["dose"][0] == "1.5"
+    assert columns_of(table)["ward"][3] == "NA"
+    assert columns_of(table)["âge"] == [31, 45, None, None, 58]
+    assert columns_of(table)["dose"][0] == "1.5"
 
 
 @pytest.mark.parametrize(
@@ -114,9 +110,9 @@ def test_unknowns_and_types_can_be_overridden(saved):
         (["7", "n/a", "#DIV/0!"], [7, None, None]),
     ],
 )
-def test_numbers_as_people_write_them(saved, typed, numbers):
+def test_numbers_as_people_write_them(saved, typed, numbers, columns_of):
     text = "x;y\n" + "".join(f"{cell};a\n" for cell in typed)
-    assert cells(read_table(saved(text)))["x"] == numbers
+    assert columns_of(read_table(saved(text)))["x"] == numbers
 
 
 def test_useless_columns_are_left_out_and_named(saved):
