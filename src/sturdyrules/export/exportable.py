@@ -31,9 +31,7 @@ def exportable(model: Model, language: str) -> RuleList | Scorecard:
 
 def list_choices(model: RuleList) -> list[int]:
     """Return the decision when each rule is the first match and, last, when none is."""
-    return (
-        model.costs.decide(model.outcomes) if model.costs else model.outcomes.argmax(1)
-    ).tolist()
+    return model.decide(model.outcomes).tolist()
 
 
 def decision_table(model: Scorecard) -> list[tuple[int | None, DecisionRanges]]:

@@ -11,6 +11,7 @@ from unicodedata import normalize
 import numpy as np
 
 from sturdyrules.models.conditions import Interval, OneOf
+from sturdyrules.models.input_checks import largest_fraction
 from sturdyrules.models.model import Model
 from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.tables.float32 import shortest_decimals
@@ -102,7 +103,7 @@ def _number_input(model: Model, column: Column, thresholds: Iterable[float]) -> 
         thousands_below=max(0, min(deciles, default=0)) / 100 if spec.decimal == "," else None,
         from_float32=_from_float32(column, thresholds, [*spellings.missing_numbers, *special]),
         special_values=special,
-        largest_fraction=max(1.0, 1.5 * max(map(abs, span))) if unit == "%" and span else None,
+        largest_fraction=largest_fraction(span) if unit == "%" and span else None,
     )
 
 

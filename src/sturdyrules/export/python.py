@@ -241,10 +241,8 @@ class _Cells:
 
     def _outcomes(self, condition: Condition) -> tuple[str, str]:
         """Return the test for a condition's being true, and for its being false."""
-        x, numeric = (
-            self._names[condition.column],
-            isinstance(self._inputs[condition.column], NumberInput),
-        )
+        x = self._names[condition.column]
+        numeric = isinstance(self._inputs[condition.column], NumberInput)
         if isinstance(condition, Interval):
             return _interval(self.measurement(condition.column), condition)
         if isinstance(condition, Blank):

@@ -20,7 +20,7 @@ CostsByName = Mapping[Any, Mapping[Any, float]]  # actual class -> predicted cla
 
 class Costs(Record, frozen=True):
     matrix: tuple[tuple[float, ...], ...]  # [actual][predicted]
-    reject: float | None = None  # the price of leaving a row unclassified
+    reject: float | None = None  # the cost of leaving a row unclassified
 
     def __post_init__(self) -> None:
         if any(len(row) != len(self.matrix) for row in self.matrix):

@@ -43,6 +43,11 @@ class Bounds:
                 tally.far.setdefault(name, (float(values[j, far[j].argmax()]), *span))
 
 
+def largest_fraction(span: tuple[float, float]) -> float:
+    """Return the size above which a bare number among percentages must have lost its % sign."""
+    return max(1.0, 1.5 * max(map(abs, span)))
+
+
 def check_scales(table: Table, summaries: Mapping[str, ColumnSummary], tally: InputTally) -> None:
     """Refuse numbers whose size shows a lost percent sign, or thousands taken for a fraction."""
     spec = table.schema.read_spec
@@ -57,7 +62,7 @@ def check_scales(table: Table, summaries: Mapping[str, ColumnSummary], tally: In
         if not len(sizes := np.abs(values[np.abs(values) > 0])):
             continue
         usual, large = float(np.median(sizes)), max(map(abs, deciles))
-        if name in trained - given and usual > max(1, 1.5 * max(map(abs, span))):
+        if name in trained - given and usual > largest_fraction(span):
             raise InputError(
                 f'column "{name}" held percentages in training, but has numbers such as '
                 f"{usual:g}. Write {usual:g}% or {usual / 100:g}."

@@ -47,8 +47,8 @@ class Matcher:
     ) -> None:
         numbers: dict[Test, int] = {}
         members = [numbers.setdefault(test, len(numbers)) for test in chain.from_iterable(bodies)]
-        if strangers := {test.column for test in numbers} - schema.position_of.keys():
-            raise ValueError(f'a rule tests "{min(strangers)}", which is not a column')
+        if absent := {test.column for test in numbers} - schema.position_of.keys():
+            raise ValueError(f'a rule tests "{min(absent)}", which is not a column')
         names = list(dict.fromkeys(test.column for test in numbers))
         slots = {name: slot for slot, name in enumerate(names)}
         self.n_rules = len(bodies)

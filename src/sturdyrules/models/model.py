@@ -75,9 +75,8 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         if not self.training_outline.keys() <= self.schema.position_of.keys():
             raise ValueError("the training outline does not fit the columns")
         for name, summary in self.training_summary.items():
-            if name not in self.schema.position_of or len(summary.deciles) != 9 * bool(
-                summary.span
-            ):
+            n_deciles = 9 if summary.span else 0
+            if name not in self.schema.position_of or len(summary.deciles) != n_deciles:
                 raise ValueError(f'the training summary of "{name}" does not fit its column')
 
     @cached_property
@@ -134,8 +133,11 @@ class Model(Record, frozen=True, kw_only=True, dict=True):
         else:
             parts = [self.predict_proba(table.take(rows)) for rows in blocks(len(table))]
             probabilities, matched = map(np.concatenate, zip(*parts, strict=True))
-        choices = self.costs.decide(probabilities) if self.costs else probabilities.argmax(axis=1)
-        return Prediction(probabilities, matched, choices)
+        return Prediction(probabilities, matched, self.decide(probabilities))
+
+    def decide(self, probabilities: Floats) -> Ints:
+        """Choose each row's class of least expected cost or, without costs, the likeliest."""
+        return self.costs.decide(probabilities) if self.costs else probabilities.argmax(axis=1)
 
     @cached_property
     def classes(self) -> NDArray[Any]:

@@ -197,10 +197,8 @@ class Tree(Model, frozen=True, kw_only=True):
         spread_of, masses = bin_masses(with_margins(table, self.margins), self._binning)
         probabilities = np.zeros((len(table), len(self.target.classes)))
         informed = np.zeros(len(table), np.bool_)
-        leaves, weights = (
-            np.zeros((len(table), n_listed), np.int64),
-            np.zeros((len(table), n_listed)),
-        )
+        leaves = np.zeros((len(table), n_listed), np.int64)
+        weights = np.zeros(leaves.shape)
         _descend(
             self._layout,
             self._outcomes,

@@ -104,7 +104,7 @@ def quantile_neighbours(values: Floats, n_bins: int) -> tuple[Floats, Floats]:
 
 
 def mdl_cuts(values: Floats, labels: Ints) -> list[float]:
-    """Fayyad and Irani: cut at the least class entropy for as long as the cut pays for itself."""
+    """Fayyad and Irani: cut at the least class entropy, while the gain passes the MDL test."""
     order = np.argsort(values)
     values, labels = values[order], labels[order]
     cuts, spans = [], [(0, len(values))]
@@ -127,8 +127,8 @@ def _mdl_split(values: Floats, labels: Ints) -> int:
     at = int(sizes[np.argmin(below[sizes] + above[n - sizes])])
     k, k_below, k_above = (len(np.unique(part)) for part in (labels, labels[:at], labels[at:]))
     entropies = k * below[n] / n - k_below * below[at] / at - k_above * above[n - at] / (n - at)
-    price = math.log2(n - 1) + math.log2(3**k - 2) - entropies
-    return at if below[n] - below[at] - above[n - at] > price + 1e-9 else 0
+    cost = math.log2(n - 1) + math.log2(3**k - 2) - entropies
+    return at if below[n] - below[at] - above[n - at] > cost + 1e-9 else 0
 
 
 def _running_bits(labels: Ints) -> Floats:

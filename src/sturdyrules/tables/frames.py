@@ -12,6 +12,7 @@ from pandas.api.types import infer_dtype
 
 from sturdyrules.arrays import Ints
 from sturdyrules.errors import InputError
+from sturdyrules.tables.alignment import has_names
 from sturdyrules.tables.bands import band_order
 from sturdyrules.tables.encoding import NUMBERS, encode, factorize
 from sturdyrules.tables.float32 import is_float32
@@ -41,7 +42,7 @@ def infer_schema(frame: pd.DataFrame) -> Schema:
     """Numbers stay numbers; all else is a category, and only those that occur count."""
     if 0 in frame.shape:
         raise InputError(f"the table has {len(frame)} rows and {frame.shape[1]} columns")
-    by_position = not any(isinstance(name, str) for name in frame.columns)
+    by_position = not has_names(frame)
     names = [f"x{i}" if by_position else str(name) for i, name in enumerate(frame.columns)]
     if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
         raise InputError(f'two columns are named "{repeated[0]}"; rename one')

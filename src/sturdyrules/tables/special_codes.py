@@ -18,10 +18,8 @@ def special_codes(values: Floats) -> list[float]:
     rest = distinct[~suspect]
     if len(rest) < 3 and np.diff(rest).tolist() != [1]:  # of so few values, only a flag will do
         return []
-    low, high = (
-        distinct[suspect & (distinct < min(rest[0], 0))],
-        distinct[suspect & (distinct > rest[-1])],
-    )
+    low = distinct[suspect & (distinct < min(rest[0], 0))]
+    high = distinct[suspect & (distinct > rest[-1])]
     spread, step = rest[-1] - rest[0], np.diff(rest).max()
     negative = rest[0] >= 0 and len(low) and (low[-1] < -1 or (len(low) == 1 and len(rest) > 5))
     below = negative or (len(low) and rest[0] - low[-1] > spread)

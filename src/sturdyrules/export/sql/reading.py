@@ -16,7 +16,7 @@ class Cells:
     def __init__(self, model: Model, query: Query) -> None:
         self.inputs = inputs_of(model)
         self.identifiers = identifiers(self.inputs)
-        self._query, self._sql = query, query.dialect
+        self._sql = query.dialect
         self._folded = {  # each cell as text, trimmed and in lower case
             name: query.define("texts", f"_text_{short}", f"LOWER({self._trimmed(name)})")
             for name, short in self.identifiers.items()

@@ -251,10 +251,8 @@ class Layout:
 
     def _idle_notes(self) -> list[str]:
         """Name the rules that do nothing, as those that the user gave to `fit` can."""
-        scoring, never_true = (
-            dict[str, bool](),
-            dict[str, None](),
-        )  # each once, whatever its classes
+        scoring: dict[str, bool] = {}  # by text, so that a rule for several classes is named once
+        never_true: dict[str, None] = {}
         for term in self._model.terms:
             if isinstance(term, Rule) and isinstance(term.conditions[0], Special):
                 continue

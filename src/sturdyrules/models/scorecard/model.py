@@ -213,9 +213,6 @@ class Scorecard(Model, frozen=True, kw_only=True):
         """Return the points that double the odds."""
         return self.points_to_double_odds + self.undecided_step * n_undecided
 
-    def decide(self, probabilities: Floats) -> Ints:
-        return self.costs.decide(probabilities) if self.costs else probabilities.argmax(axis=1)
-
     def decision_ranges(self, n_undecided: int = 0) -> list[tuple[int | None, int]]:
         """State the decisions between two classes as (highest total, choice), by rising total.
 

@@ -194,7 +194,7 @@ def _could_change(
     states: Ints,
     choices: Ints,
 ) -> Flags:
-    """`starts` holds each row's scores from one-column terms, with first options for its gaps."""
+    """`starts` holds the scores from one-column terms, with first options in missing cells."""
     changes = np.zeros(len(choices), np.bool_)
     counts = np.empty((len(points.may_lapse), WAITING + 1), np.int64)  # of each rule's parts
     for row, choice in enumerate(choices):
