@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 
 from sturdyrules.errors import InputError
-from sturdyrules.evaluation.metrics import METRICS, is_unbalanced
+from sturdyrules.evaluation.metrics import METRICS
 from sturdyrules.io.spreadsheet import write_csv
 from sturdyrules.study.config import Config, parse_config
 from sturdyrules.study.fetch import without_secrets
-from sturdyrules.study.recommendation import judged, recommend
+from sturdyrules.study.overview import overview
+from sturdyrules.study.recommendation import recommend
 from sturdyrules.study.storage import read_json, read_lines, write_json
 from sturdyrules.tables.names import as_text
 
@@ -27,11 +28,6 @@ WHOLE = ["k", "n_rules", "n_conditions", "n_distinct_conditions", "chosen_k"]
 COLUMN_LOSS = ["dataset", "method", "seed", "fold", "column", "accuracy", "loss", "metric_loss"]
 TIMES = ["dataset", "method", "k", "seed", "fold", "fit_seconds", "predict_seconds"]
 SOFTWARE = ["sturdyrules", "snakemake", "numpy", "pandas", "numba", "scikit-learn"]
-VERDICTS = {
-    "better": "",
-    "unclear": " It is not clearly better than always giving the base rate.",
-    "no better": " It is no better than always giving the base rate.",
-}
 
 
 def run(
@@ -93,7 +89,7 @@ def run(
             "failures": failures,
         },
     )
-    return _overview(cells, recalls, facts, failed)
+    return overview(cells, recalls, facts, failed)
 
 
 def _shareable(study: Config) -> Config:
@@ -175,51 +171,3 @@ def _recall(counts: pd.DataFrame) -> pd.DataFrame:
     grouped = counts.groupby([*VIEW, "actual"], dropna=False, sort=False, as_index=False)
     table = grouped[["recall", "rows"]].sum().rename(columns={"actual": "class"})
     return table.assign(recall=table["recall"] / table["rows"])
-
-
-def _least_recall(recalls: pd.DataFrame, best: dict[str, Any]) -> tuple[str, float]:
-    """Name the class that the recommended model serves worst, which its accuracy may hide."""
-    own = judged(recalls[recalls["method"] == best["method"]])
-    if grid := best["settings"]:
-        own = own[(own["k"] == grid["n_clusters"]) & (own["strategy"] == grid["strategy"])]
-    by_class = own.groupby("class")["recall"].mean()
-    return str(by_class.idxmin()), by_class.min()
-
-
-def _overview(
-    cells: pd.DataFrame, recalls: pd.DataFrame, facts: dict[str, Any], failed: set[tuple[str, str]]
-) -> str:
-    """Tabulate each data set's metric at the lowest and highest level of its first mask."""
-    columns: dict[tuple[str, str, str], dict[str, str]] = {}
-    advice = []
-    for name, about in facts.items():
-        own, metric = cells[cells["dataset"] == name], about["metric"]
-        own = own[(own["mask"] == own["mask"].iloc[0]) & (own["strategy"] != "unordered")]
-        levels = sorted({own["missing"].min(), own["missing"].max()})
-        keys = ["method", own["k"].fillna(0), "missing"]
-        means = own.groupby(keys, sort=False)[metric].mean().unstack(sort=False)[levels]
-        column = {}
-        for method, by_k in means.groupby("method", sort=False):
-            best = by_k.iloc[METRICS[metric].loss(by_k[levels[-1]]).to_numpy().argmin()]
-            label = f"{method}, best k" if len(by_k) > 1 else str(method)
-            column[label] = " / ".join("-" if pd.isna(x) else f"{x:.3f}" for x in best)
-        column["(base rate)"] = f"{about['base_rate'][metric]:.3f}"
-        masked = " / ".join(f"{level:g}" for level in levels)
-        columns[name, METRICS[metric].label, f"{masked} missing"] = column
-        if best := about["recommended"]:
-            verdict = VERDICTS[best["versus_base_rate"]]
-            settings = "".join(f", {key}={value}" for key, value in best["settings"].items())
-            advice.append(
-                f"{name}: the best readable model is {best['method']}{settings}.{verdict}"
-            )
-            label, found = _least_recall(recalls[recalls["dataset"] == name], best)
-            if is_unbalanced(about["class_counts"]) and (metric == "accuracy" or found < 0.5):
-                could_help = found < 0.5 and metric != "mean_cost"
-                remedy = " To find more, use its probabilities or give costs." * could_help
-                advice.append(
-                    f'{name}: its answers find {found:.1%} of the class "{label}".{remedy}'
-                )
-        if about.get("kept_together") or about["split"]["scheme"] not in ("holdout", "kfold"):
-            advice.append(f"{name}: {about['split']['description']}")
-    advice += [f"{name}: {method} failed, and is left out." for name, method in sorted(failed)]
-    return "\n".join([pd.DataFrame(columns).fillna("").to_string(), "", *advice, ""])
