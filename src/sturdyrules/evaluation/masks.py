@@ -6,7 +6,6 @@ import numpy as np
 
 from sturdyrules.arrays import Flags, Floats, Ints
 from sturdyrules.errors import InputError, did_you_mean
-from sturdyrules.evaluation.splits import hide_per_row
 from sturdyrules.tables.binning import learn_binning
 from sturdyrules.tables.table import Examples, Schema
 
@@ -27,9 +26,9 @@ def masked_cells(
     shape = test.values.shape
     positions = np.arange(shape[0])
     if kind == "per_row":
-        return hide_per_row(shape, int(level), rng)
+        return mask_per_row(shape, int(level), rng)
     if kind == "columns":
-        return hide_per_row((shape[0], 1), int(level), rng)
+        return mask_per_row((shape[0], 1), int(level), rng)
     if kind == "informative":
         return np.isin(positions, by_information(train)[: int(level)])[:, None]
     if kind == "named":
@@ -47,6 +46,11 @@ def masked_cells(
         chance += tilt * (_ranks(train, test, driver) - 0.5)
         chance[driver] = 0
     return rng.random(shape) < chance
+
+
+def mask_per_row(shape: tuple[int, ...], count: int, rng: np.random.Generator) -> Flags:
+    """Flag exactly `count` cells of each row, in a columns x rows array."""
+    return rng.permuted(np.broadcast_to(np.arange(shape[0])[:, None], shape), axis=0) < count
 
 
 def find_column(schema: Schema, name: str) -> int:

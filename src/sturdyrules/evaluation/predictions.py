@@ -8,8 +8,9 @@ import numpy as np
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.errors import InputError
 from sturdyrules.evaluation.intervals import Design
+from sturdyrules.evaluation.masks import mask_per_row
 from sturdyrules.evaluation.samples import Sample, align_classes
-from sturdyrules.evaluation.splits import folds, hide_per_row
+from sturdyrules.evaluation.splits import folds
 from sturdyrules.models.costs import Costs
 from sturdyrules.models.model import Model
 from sturdyrules.tables.table import Examples
@@ -85,7 +86,7 @@ def _predict_masked(
     rows = sample.examples
     found = {0: [predict(rows)]}
     for count in sorted({round(share * len(rows.values)) for share in MASKED_SHARES} - {0}):
-        masks = (hide_per_row(rows.values.shape, count, rng) for _ in range(n_draws))
+        masks = (mask_per_row(rows.values.shape, count, rng) for _ in range(n_draws))
         found[count] = [predict(rows.hide(mask)) for mask in masks]
     return found
 

@@ -49,11 +49,6 @@ def latest(times: Floats, share: float) -> Flags:
     return times > distinct[np.abs(shares_after - share).argmin()]
 
 
-def hide_per_row(shape: tuple[int, ...], count: int, rng: np.random.Generator) -> Flags:
-    """Flag exactly `count` cells of each row, in a columns x rows array."""
-    return rng.permuted(np.broadcast_to(np.arange(shape[0])[:, None], shape), axis=0) < count
-
-
 def _stratify(labels: Ints, groups: Ints) -> tuple[Ints, Ints]:
     """Return a stratum for each group, and each row's group, counting from 0.
 

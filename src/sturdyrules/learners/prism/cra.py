@@ -6,7 +6,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from sturdyrules.errors import InputError
-from sturdyrules.evaluation.splits import hide_per_row, hold_out
+from sturdyrules.evaluation.masks import mask_per_row
+from sturdyrules.evaluation.splits import hold_out
 from sturdyrules.learners.base import RuleLearner, check_choice, check_number, make_rng
 from sturdyrules.learners.prism.clustering import Metric, cut, divide
 from sturdyrules.learners.prism.covering import check_size, rules_by_cluster
@@ -92,7 +93,7 @@ class CRAClassifier(RuleLearner):
         rows = examples.take(np.tile(np.flatnonzero(held), copies))
         shape = rows.values.shape
         levels = [missing for missing in range(5) if 2 * missing < shape[0]]
-        masked = [rows.hide(hide_per_row(shape, missing, rng)) for missing in levels]
+        masked = [rows.hide(mask_per_row(shape, missing, rng)) for missing in levels]
         right = [
             sum(np.count_nonzero(model.predict(copy).choices == copy.labels) for copy in masked)
             for model in self._models(examples.take(np.flatnonzero(~held)), CANDIDATES)
