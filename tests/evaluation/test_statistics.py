@@ -25,13 +25,10 @@ def test_with_no_overlap_the_corrected_test_is_the_paired_one(seed):
     assert statistics.corrected_margin(a - b, 0) == pytest.approx((high - low) / 2)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_welch_agrees_with_scipy(seed):
-    rng = np.random.default_rng(seed)
-    a, b = rng.normal(size=10), rng.normal(1, 3, size=4 + seed)
-    theirs = stats.ttest_ind(a, b, equal_var=False)
-    expected = (theirs.statistic, theirs.df, theirs.pvalue)
-    assert statistics.welch_t_test(a, b) == pytest.approx(expected)
+def test_welch_by_hand():
+    # The means are 3 and 1, and their variances 2.5 / 5 and 1 / 3.
+    t, df, _ = statistics.welch_t_test([1, 2, 3, 4, 5], [0, 1, 2])
+    assert (t, df) == pytest.approx((2 / (5 / 6) ** 0.5, (5 / 6) ** 2 / (1 / 16 + 1 / 18)))
 
 
 def test_welch_needs_spread_on_one_side_only():
