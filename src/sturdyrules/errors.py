@@ -1,11 +1,21 @@
 """The error for anything that the user can put right, and help in wording it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """Bad data or settings. The message names the cause and is shown without a traceback."""
+
+
+@contextmanager
+def prefix_errors(place: object) -> Iterator[None]:
+    """Start the message of any InputError with where it arose, such as a file's name."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def did_you_mean(name: object, known: Iterable[object]) -> str:

@@ -219,6 +219,7 @@ def test_the_page_shows_the_figures_and_keeps_names_as_text(run, tmp_path):
         ("evaluate model.json data.csv --weight smoker", "needs a number"),
         ("evaluate model.json data.csv -o data.csv", "would be overwritten"),
         ("fit data.csv --threshold 0.2 --cost yes no 3", "give only one"),
+        ("fit data.csv --threshold 0.2 --set reject_cost=0.1", "give only one"),
         ("fit data.csv --threshold 0.2 --positive maybe", 'no class "maybe"'),
         ("fit data.csv --method prism --weight age", "takes no --weight"),
     ],

@@ -60,10 +60,7 @@ def _roc(found: Assessment) -> str:
 def _calibration(found: Assessment) -> str:
     bins = found.calibration.bins
     highest = max(value for b in bins for value in (b.predicted, *b.observed) if value >= 0)
-    top = next(
-        limit for limit in (0.002, 0.01, 0.04, 0.1, 0.2, 0.4, 0.6, math.inf) if highest <= limit
-    )
-    top = min(top, 1)
+    top = next((limit for limit in (0.002, 0.01, 0.04, 0.1, 0.2, 0.4, 0.6) if highest <= limit), 1)
     marks = _line([(0, 0), (1, 1)], guide=True)
     for predicted, (observed, low, high), _ in bins:
         marks += _dot(predicted / top, observed / top)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sturdyrules.errors import InputError
 from sturdyrules.evaluation.positive import default_positive
-from sturdyrules.models.costs import Costs, find_class, make_costs
+from sturdyrules.models.costs import Costs, find_class
 from sturdyrules.models.model import Model
 from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.tables.names import as_text
@@ -37,21 +37,25 @@ def own_positive(model: Model) -> int:
     return default_positive(model.target, shares, model.costs)
 
 
-def with_given_costs(model: Model, arguments: Namespace) -> Costs | None:
+def with_given_costs(own: Costs | None, given: Costs | None, arguments: Namespace) -> Costs | None:
     """Return a model's costs, with --cost and --reject-cost each replacing only its own part."""
-    given, own = make_costs(model.target, arguments.costs, arguments.reject_cost), model.costs
     if given is None or own is None:
         return given or own
     matrix = given.matrix if arguments.costs else own.matrix
     return Costs(matrix, own.reject if given.reject is None else given.reject)
 
 
-def threshold_costs(arguments: Namespace, target: Target, positive: int) -> dict[str, Any]:
-    """Express --threshold as the `costs` that make the same decisions, by every route."""
-    if arguments.costs or arguments.reject_cost is not None:
+def threshold_costs(
+    threshold: float, target: Target, positive: int, given: Costs | None
+) -> dict[str, Any]:
+    """Express --threshold as the `costs` that make the same decisions, by every route.
+
+    `given` holds any costs from the same command line, which would contradict it.
+    """
+    if given is not None:
         raise InputError("--threshold and costs both say how a class is chosen; give only one")
     names = list(map(as_text, target.classes))
-    odds_against = (1 - arguments.threshold) / arguments.threshold
+    odds_against = (1 - threshold) / threshold
     return {names[positive]: {names[1 - positive]: float(f"{odds_against:.12g}")}}
 
 

@@ -39,12 +39,14 @@ def run(arguments: Namespace) -> None:
         sample, given, tally, notes = read_sample(model, arguments)
         unused = unused_columns(given, model, arguments)
         sample = with_groups(sample, given, unused, model, arguments)
-        target, costs = model.target, with_given_costs(model, arguments)
+        target = model.target
+        given_costs = make_costs(target, arguments.costs, arguments.reject_cost)
+        costs = with_given_costs(model.costs, given_costs, arguments)
         positive = positive_class(arguments, target, partial(own_positive, model))
         model = replace(model, costs=costs)
         if arguments.threshold is not None and positive is not None:
-            by_threshold = make_costs(target, threshold_costs(arguments, target, positive), None)
-            model = replace(model, costs=by_threshold)
+            by_threshold = threshold_costs(arguments.threshold, target, positive, given_costs)
+            model = replace(model, costs=make_costs(target, by_threshold, None))
         threshold = implied_threshold(model.costs, positive)
         found = assess(predict_sample(model, sample), target, positive, costs, threshold)
         shifts = find_shifts(model, sample.examples, tally, unused)

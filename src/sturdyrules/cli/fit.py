@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sturdyrules.cli.assessment_tables import assessment_text, show_score
 from sturdyrules.cli.console import announce_compiling, check_output, output, progress
 from sturdyrules.cli.decisions import implied_threshold, positive_class, threshold_costs
-from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.errors import InputError, did_you_mean, prefix_errors
 from sturdyrules.evaluation.assessment import Assessment, assess
 from sturdyrules.evaluation.positive import default_positive
 from sturdyrules.evaluation.predictions import N_FOLDS, cross_validate
@@ -39,16 +39,13 @@ def run(arguments: Namespace) -> None:
     counts = np.bincount(sample.examples.labels, sample.weights)
     positive = positive_class(arguments, target, lambda: default_positive(target, counts, costs))
     if arguments.threshold is not None and positive is not None:
-        learner.set_params(costs=threshold_costs(arguments, target, positive))
+        learner.set_params(costs=threshold_costs(arguments.threshold, target, positive, costs))
     if arguments.monotone and positive == 0:  # as in scikit-learn, the setting is for class 1
         learner.set_params(monotonic_cst={name: -sign for name, sign in arguments.monotone})
 
     with announce_compiling():
-        try:
-            with progress(f"Fitting {arguments.method}"):
-                fit_sample(learner, sample, **options)
-        except InputError as error:
-            raise InputError(f"{data}: {error}") from None
+        with prefix_errors(data), progress(f"Fitting {arguments.method}"):
+            fit_sample(learner, sample, **options)
         if arguments.positive is not None and isinstance(learner, ScorecardEstimator):
             learner.rescale(arguments.positive)  # the points count for it; no probability changes
         if arguments.output:
@@ -97,10 +94,8 @@ def _read(arguments: Namespace, learner: RuleLearner) -> Sample:
         X = averaged(X)
         notes.append("Uncertain cells were averaged; --method prodtu uses their distributions.")
     print(f"Read {counted(len(X), 'row')} from {data}:", *notes, sep="\n  ", flush=True)
-    try:
+    with prefix_errors(data):
         return Sample.of(training, to_examples(X, training.y))
-    except InputError as error:
-        raise InputError(f"{data}: {error}") from None
 
 
 def _estimate(

@@ -10,7 +10,7 @@ import pyarrow as pa
 from msgspec import structs
 
 from sturdyrules.arrays import Floats
-from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.errors import InputError, did_you_mean, prefix_errors
 from sturdyrules.evaluation.groups import repeated_rows
 from sturdyrules.evaluation.samples import Sample, labelled_rows, with_labels
 from sturdyrules.io.cells import Texts
@@ -50,14 +50,12 @@ def read_sample(model: Model, arguments: Namespace) -> NewRows:
         model.takes_distributions,
         **arguments.reading,
     )
-    try:
+    with prefix_errors(data):
         kept = labelled_rows(labels, target)
         if dropped := len(labels) - len(kept):
             notes.append(f"Dropped {counted(dropped, 'row')} without a class.")
             given, frame = given.take(kept), frame.iloc[kept]
         examples = with_labels(model.encode(frame, tally), model.target, labels[kept])
-    except InputError as error:
-        raise InputError(f"{data}: {error}") from None
     weights = None if arguments.weight is None else _weights(given, model, arguments)
     return NewRows(Sample(examples, np.arange(len(kept)), weights=weights), given, tally, notes)
 

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable
 
 from sturdyrules.cli.console import check_output, output
-from sturdyrules.errors import InputError
+from sturdyrules.errors import InputError, prefix_errors
 from sturdyrules.export.html import to_html
 from sturdyrules.export.pmml import to_pmml
 from sturdyrules.export.python import to_python
@@ -30,9 +30,7 @@ def export(arguments: Namespace) -> None:
         "rules": to_rules_table,
     }
     model = read_model(arguments.model).model
-    try:
+    with prefix_errors(arguments.model):
         text = writers[arguments.format](model)
-    except InputError as error:
-        raise InputError(f"{arguments.model}: {error}") from None
     with output(arguments.output) as scratch:
         scratch.write_bytes(text.encode())
