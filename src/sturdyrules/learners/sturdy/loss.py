@@ -116,7 +116,13 @@ class SoftmaxLoss:
             means = (weights[:n] @ errors[:n] / weights[:n].sum() for errors in (brier, log_loss))
             return float(np.clip(min(means), 0, 1))
 
-        return least(self.batch.n_whole), least(None)
+        return 0.0 if self._separated() else least(self.batch.n_whole), least(None)
+
+    def _separated(self) -> bool:
+        """Tell whether two classes are ranked apart, so that only shrinkage leaves any error."""
+        odds, labels = self._odds[-1][: self.batch.n_whole], self.batch.labels[: self.batch.n_whole]
+        lowest = odds[labels == 1].min(initial=np.inf)
+        return len(self._odds) == 2 and bool(odds[labels == 0].max(initial=0) < lowest)
 
 
 def _odds(scores: Floats32) -> Floats32:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sturdyrules.arrays import Floats, Ints
+from sturdyrules.arrays import Flags, Floats, Ints
 from sturdyrules.learners.sturdy.binning import BinnedData
 from sturdyrules.learners.sturdy.terms import (
     AT_LEAST,
@@ -30,9 +30,10 @@ L2 = 0.4, 19.0
 CONDITION_PRICE = 0.045, 0.4
 FURTHER_PRICE = 0.2, 5.0  # of each further condition of a rule
 BEYOND_PAGE_PRICE = 0.09, 2.2  # of a condition that no longer fits the first page
-CLASS_POWER = 1.5
+CLASS_POWER, MANY_CLASSES = 1.5, 16
 L2_POWER = 1.0
 
+REPEAT_PRICE, NEARLY_EXACT = 0.4, 0.1  # of a column's second term, with so little unexplained
 STAND_IN_PRICE = 0.22
 CHOICE_PRICE = 0.3  # for each nat of freedom in choosing a threshold or a set, under pure noise
 REVERSAL_PRICE = 11.0  # for going against a column's direction, likewise
@@ -67,7 +68,7 @@ class Penalties:
 
     @property
     def beyond_page(self) -> float:
-        return self._price(BEYOND_PAGE_PRICE, self.noise)
+        return self._price(BEYOND_PAGE_PRICE)
 
     def prices(
         self, terms: Ints, score: ClassScore, sampling_noise: float, discount: float
@@ -82,19 +83,23 @@ class Penalties:
         n_further = (used.sum(axis=1) - 1) * ~stand_in
 
         least = SMALLEST_GAIN * self.base_loss
-        first = self._price(CONDITION_PRICE, self.noise) + SAMPLING_PRICE * sampling_noise
-        prices = n_further * (self._price(FURTHER_PRICE, self.noise) + least)
+        first = self._price(CONDITION_PRICE) + SAMPLING_PRICE * sampling_noise
+        prices = n_further * (self._price(FURTHER_PRICE) + least)
         prices += max(first, least) + STAND_IN_PRICE * stand_in
         choices = self.data.freedom[features] * (used & (operators < SLOPE))
         prices += CHOICE_PRICE * self.noise * choices.sum(axis=1)
 
-        # Compound rules share a column's fee, since an interaction may need several of them.
-        in_model = features[: len(score.terms)][used[: len(score.terms)]]
-        n_uses = np.maximum(np.bincount(in_model, minlength=len(self.monotonic)), 1)
-        sharers = np.where(n_further[:, None], n_uses[features], 1)
+        # Rules on several columns share their fees, since an interaction may need several rules.
+        held = np.arange(len(terms)) < len(score.terms)
+        several = (used & (features != features[:, :1])).any(axis=1)
+        shared = used & (several & ~stand_in)[:, None]
+        n_uses = np.bincount(features[shared & held[:, None]], minlength=len(self.monotonic))
+        sharers = np.where(shared, np.maximum(n_uses, 1)[features], 1)
         prices += (self._fees[features] * used / sharers).sum(axis=1)
 
-        prices[len(score.terms) :] *= np.where(n_further[len(score.terms) :], discount, 1)
+        if self.unexplained < NEARLY_EXACT:  # a second term then mostly serves to evade the ridge
+            prices += REPEAT_PRICE * self._per_class * _repeats(features[:, 0], ~several, score)
+        prices[(n_further > 0) & ~held] *= discount
 
         by_sign = np.column_stack([prices, prices])
         if self.data.n_classes == 2:  # one of many classes may well lie in the middle of a range
@@ -128,9 +133,13 @@ class Penalties:
         features = score.packed[:, :, FEATURE].ravel()
         return np.sign(np.bincount(features, effects.ravel(), len(self.monotonic)))
 
-    def _price(self, pair: tuple[float, float], noise: float) -> float:
-        """Each of many classes has few rows to gain from, so it pays less of the fixed part."""
-        return pair[0] * (2 / self.data.n_classes) ** CLASS_POWER + pair[1] * noise
+    def _price(self, pair: tuple[float, float]) -> float:
+        return pair[0] * self._per_class + pair[1] * self.noise
+
+    @property
+    def _per_class(self) -> float:
+        """Each of many classes has few rows to gain from, so it pays less of a fixed price."""
+        return (2 / min(self.data.n_classes, MANY_CLASSES)) ** CLASS_POWER
 
     @cached_property
     def _fees(self) -> Floats:
@@ -146,3 +155,12 @@ def _directions(terms: Ints) -> Ints:
     """Return, for each packed split, 1 if it holds for higher values, -1 for lower, and else 0."""
     operators = terms[:, :, OPERATOR]
     return ((operators == AT_LEAST) | (operators == SLOPE)) * 1 - (operators == BELOW)
+
+
+def _repeats(features: Ints, single: Flags, score: ClassScore) -> Flags:
+    """Mark the one-column terms whose feature has a better one in `score`, whose terms are first."""
+    held = np.flatnonzero(single[: len(score.terms)])
+    held = held[np.argsort(-score.merits[held])]
+    repeats = single & np.isin(features, features[held])
+    repeats[held[np.unique(features[held], return_index=True)[1]]] = False
+    return repeats

@@ -23,6 +23,7 @@ from sturdyrules.threads import Mapper
 
 COPIES_PER_ROW, FEWEST_COPIES, MOST_COPIES = 3.0, 10_000, 25_000  # in a batch
 FIRST_BATCH, FINAL_BATCH = 0.6, 3.0  # as multiples of that; the final one settles the points
+MOST_FINAL_COPIES = 45_000
 FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 8, 30, 2
 ROUND_WORK = 450.0  # over the root of the rows, the most rounds of "auto": large tables need fewer
 TOLERANCE = 0.002  # rounds go on while they take this share off the loss
@@ -87,7 +88,7 @@ class Search:
                 break
 
         # Terms that only suited the masks of the last batch lose their merit on a fresh one.
-        loss, done = self._draw(n_copies * FINAL_BATCH), 0
+        loss, done = self._draw(min(n_copies * FINAL_BATCH, MOST_FINAL_COPIES)), 0
         while done < FINAL_ROUNDS or self.budget.room < 0:
             for label in steps("final points, class", self.labels):
                 self._step(loss, label)
