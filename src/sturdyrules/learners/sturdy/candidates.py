@@ -28,7 +28,8 @@ N_SINGLES = 22  # terms on one column
 N_GUARDED, N_STAND_INS = 2, 3  # columns for which stand-ins are sought, and how many for each
 N_PREFIXES, N_EXTENSIONS = 10, 2  # rules that are made longer, and by up to how many conditions
 # Rounds that pass first. With the main effects settled, the rest depends less on the seed.
-RULES_FROM, STAND_INS_FROM = 3, 1
+RULES_FROM = 4, 2
+STAND_INS_FROM = 1
 N_NEW_PREFIXES = 4  # of the best singles, which may be extended before they are in the model
 
 
@@ -97,12 +98,12 @@ class Proposer:
         self._n_columns, self._n_bins = data.n_columns, data.n_bins
         self._max_length = max_rule_length
         self._tries: Counter[object] = Counter()
-        self._n_rounds = 0
+        self._n_rounds, self._rules_from = 0, RULES_FROM[data.n_classes > 2]
 
     def propose(self, histograms: Histograms, score: ClassScore) -> list[Term]:
         known = [term for term in score.terms if len(term) == 1]
         found: list[Term] = [(split,) for split in histograms.best_singles((), known, N_SINGLES)]
-        if self._max_length > 1 and self._n_rounds >= RULES_FROM:
+        if self._max_length > 1 and self._n_rounds >= self._rules_from:
             found += self._compound_rules(histograms, score, found[:N_NEW_PREFIXES])
         if self._max_length > 1 and self._n_rounds >= STAND_INS_FROM:
             found += self._stand_ins(histograms, score)

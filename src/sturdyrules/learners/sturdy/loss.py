@@ -21,7 +21,6 @@ from sturdyrules.learners.sturdy.terms import Floats32, fill_design
 from sturdyrules.threads import Mapper
 
 LABEL_WEIGHT = 1.9  # how much a whole copy's error counts, with that of its masked copies
-SAMPLED_BELOW = 0.15  # copies of less than this share of the usual curvature are subsampled
 MAX_SCORE = 25.0  # keeps a sum of odds accurate when one of them is taken out
 BLOCK = 2048  # copies whose design matrix stays in cache
 
@@ -83,13 +82,13 @@ class SoftmaxLoss:
         np.multiply(ratios, old / new, out=ratios, where=self.batch.labels == label)
         return float(self.batch.weights @ np.log(ratios))
 
-    def residuals(self, label: int, offset: float) -> Residuals:
-        """Leave out most copies that are all but settled, and weight up the rest of those."""
+    def residuals(self, label: int, offset: float, sampled_below: float) -> Residuals:
+        """Subsample the copies of less than some share of the usual curvature, and weight up."""
         batch = self.batch
         gradients, hessians, sizes = np.empty((3, len(batch.labels)), np.float32)
         given = self._odds[label], self._sums, batch.labels == label, batch.weights, batch.parents
         differentiate(*given, LABEL_WEIGHT, gradients, hessians, sizes)
-        sizes *= sizes.sum() / (SAMPLED_BELOW * (sizes @ sizes) + 1e-30)
+        sizes *= sizes.sum() / (sampled_below * (sizes @ sizes) + 1e-30)
         copies = np.empty(len(sizes), np.int64)
         n = keep_some(sizes, offset, gradients, hessians, copies)
         codes = batch.codes.take(copies[:n], axis=1, mode="clip")

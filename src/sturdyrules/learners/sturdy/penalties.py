@@ -23,30 +23,31 @@ from sturdyrules.learners.sturdy.terms import (
     ClassScore,
 )
 
-NOISE_POWER = 2.5  # the noise is the unexplained share of the error, to this power
+NOISE_POWER = 2.8  # the noise is the unexplained share of the error, to this power
 
 # Each pair is a penalty for noiseless labels, and what pure noise adds to it.
-L2 = 0.4, 19.0
-CONDITION_PRICE = 0.045, 0.4
+L2 = 0.65, 15.0
+CONDITION_PRICE = 0.04, 0.25
 FURTHER_PRICE = 0.2, 5.0  # of each further condition of a rule
-BEYOND_PAGE_PRICE = 0.09, 2.2  # of a condition that no longer fits the first page
-CLASS_POWER, MANY_CLASSES = 1.5, 16
-L2_POWER = 1.0
+BEYOND_PAGE_PRICE = 0.08, 2.5  # of a condition that no longer fits the first page
+CLASS_POWER, MANY_CLASSES = 2, 16
+L2_POWER = 1.3
 
 REPEAT_PRICE, NEARLY_EXACT = 0.4, 0.1  # of a column's second term, with so little unexplained
-STAND_IN_PRICE = 0.22
-CHOICE_PRICE = 0.3  # for each nat of freedom in choosing a threshold or a set, under pure noise
-REVERSAL_PRICE = 11.0  # for going against a column's direction, likewise
+COARSE = 4
+STAND_IN_PRICE = 0.13
+CHOICE_PRICE = 0.35  # for each nat of freedom in choosing a threshold or a set, under pure noise
+REVERSAL_PRICE = 9.0  # for going against a column's direction, likewise
 SAMPLING_PRICE = 0.1  # against the noise of using a sample of a large table
-SMALLEST_GAIN = 9e-05  # as a share of the base rate's loss, for a condition to be worth reading
+SMALLEST_GAIN = 7.5e-05  # as a share of the base rate's loss, for a condition to be worth reading
 
 # A column's evidence is minus the log of its p-value on its own.
-FEE = 0.7  # for each nat by which that falls short of the best of chance ...
+FEE = 0.65  # for each nat by which that falls short of the best of chance ...
 MARGIN = 2.5  # ... and so many more
 DOUBT_PRICE, DOUBT = 3.5, 15.0  # against fitting what masking hides; it fades with more evidence
 
-SLOPE_L2, STAND_IN_L2 = 0.1, 1.0  # as shares of the usual
-HEAVY_TAIL = 1.0
+SLOPE_L2, STAND_IN_L2 = 0.07, 1.7  # as shares of the usual
+HEAVY_TAIL = 0.7
 SHARED_L2 = 0.9
 
 
@@ -99,7 +100,8 @@ class Penalties:
 
         if self.unexplained < NEARLY_EXACT:  # a second term then mostly serves to evade the ridge
             prices += REPEAT_PRICE * self._per_class * _repeats(features[:, 0], ~several, score)
-        prices[(n_further > 0) & ~held] *= discount
+        coarse = (~used | (self.data.n_bins[features] <= COARSE)).all(axis=1)
+        prices[(n_further > 0) & coarse & ~held] *= discount
 
         by_sign = np.column_stack([prices, prices])
         if self.data.n_classes == 2:  # one of many classes may well lie in the middle of a range

@@ -14,31 +14,34 @@ from sturdyrules.learners.sturdy.budget import Budget
 from sturdyrules.learners.sturdy.candidates import Histograms, Proposer
 from sturdyrules.learners.sturdy.loss import Residuals, SoftmaxLoss
 from sturdyrules.learners.sturdy.masking import MaskingAugmenter
-from sturdyrules.learners.sturdy.penalties import Penalties
+from sturdyrules.learners.sturdy.penalties import NEARLY_EXACT, Penalties
 from sturdyrules.learners.sturdy.settings import Settings
 from sturdyrules.learners.sturdy.stepwise import Stepwise
 from sturdyrules.learners.sturdy.terms import ClassScore, Term, pack
 from sturdyrules.progress import steps
 from sturdyrules.threads import Mapper
 
-COPIES_PER_ROW, FEWEST_COPIES, MOST_COPIES = 3.0, 10_000, 25_000  # in a batch
-FIRST_BATCH, FINAL_BATCH = 0.6, 3.0  # as multiples of that; the final one settles the points
+COPIES_PER_ROW, FEWEST_COPIES, MOST_COPIES = 3.0, 12_000, 25_000  # in a batch
+FIRST_BATCH, FINAL_BATCH = 0.75, 3.0  # as multiples of that; the final one settles the points
 MOST_FINAL_COPIES = 45_000
-FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 8, 30, 2
-ROUND_WORK = 450.0  # over the root of the rows, the most rounds of "auto": large tables need fewer
-TOLERANCE = 0.002  # rounds go on while they take this share off the loss
+SAMPLED_BELOW = 0.15, 0.5  # see `residuals`; the second is for where most copies are settled
+AUTO_ROUNDS = 8, 18
+FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 11, 30, 2
+ROUND_WORK = 1000.0  # over the root of the rows, the most rounds of "auto": large tables need fewer
+TOLERANCE = 0.0015  # rounds go on while they take this share off the loss
 
 # The first rounds assume less noise than they see. At the prices of pure noise, the model of a
 # tiny table, or of one with many classes, could never begin to show that there is little.
 FIRST_GUESS, WARM_ROUNDS = 0.4, 3
-OPTIMISM = 0.25, 2.0  # how much the training error understates the true one, for each condition a row
-DISCOUNT, DISCOUNT_ROUNDS = 0.4, 10  # lets a compound rule in on trial, to show its full gain
+OPTIMISM = 0.2, 3.6  # how much the training error understates the true one, for each condition a row
+DISCOUNT, DISCOUNT_ROUNDS = 0.3, 9  # lets a compound rule in on trial, to show its full gain
 
 N_ADDED, GROWTH = 10, 0.3  # the most terms that a step adds, and more for each that is there
 N_BORROWED = 16  # other classes' rules that are offered to a class when the budget is spent
-DAMPINGS = 0.05, 0.5, 8.0  # tried in turn, for as long as a step raises the loss ...
+DAMPINGS = 0.0, 0.5, 8.0  # tried in turn, for as long as a step raises the loss ...
 SETBACK = 0.1  # ... by more than this share
 SIMPLE = 7  # with fewer conditions there is little to overfit, so thresholds are not jittered
+SHRINKAGE = 1.6
 FREE = 1e-9  # the price of a required term
 
 
@@ -73,12 +76,13 @@ class Search:
         """Return each class's score. Without `propose`, only the required terms are fitted."""
         n_rows, settings = len(self.data.rows.labels), self.settings
         n_copies = np.clip(COPIES_PER_ROW * n_rows, FEWEST_COPIES, MOST_COPIES)
-        n_rounds = ROUND_WORK / n_rows**0.5 if settings.auto_size else MOST_ROUNDS
+        planned = np.clip(ROUND_WORK / (n_rows * len(self.labels)) ** 0.5, *AUTO_ROUNDS)
+        n_rounds = int(planned) if settings.auto_size else MOST_ROUNDS
         longest = min(settings.max_rule_length, self.budget.limit)
         proposers = {k: Proposer(self.data, longest) for k in self.labels if propose}
 
         gains = list[float]()
-        for done in steps("round", range(int(np.clip(n_rounds, FEWEST_ROUNDS, MOST_ROUNDS)))):
+        for done in steps("round", range(n_rounds)):
             loss = self._draw(n_copies * np.interp(done, [0, 6], [FIRST_BATCH, 1]))
             discount = DISCOUNT if done < DISCOUNT_ROUNDS else 1
             labels = steps("class", self.labels)
@@ -93,7 +97,8 @@ class Search:
             for label in steps("final points, class", self.labels):
                 self._step(loss, label)
             done += 1
-        return self.scores
+        shrinkage = 1 + SHRINKAGE * min(self.budget.size / self.n_effective, 0.35)
+        return [score.scaled(1 / shrinkage) for score in self.scores]
 
     @property
     def _loss(self) -> float:
@@ -118,7 +123,8 @@ class Search:
         budget, rng = self.budget, self.augmenter.rng
         spent = budget.room < self.settings.max_rule_length
         budget.withdraw(label, [term for term in old.terms if term not in required])
-        residuals = loss.residuals(label, rng.random())
+        mostly_settled = len(self.labels) > 1 or self.penalties.unexplained < NEARLY_EXACT
+        residuals = loss.residuals(label, rng.random(), SAMPLED_BELOW[bool(mostly_settled)])
         candidates: list[Term] = []
         if proposer:
             histograms = Histograms(self.data, loss.codes_by_copy, residuals, self.penalties.l2)

@@ -65,6 +65,10 @@ class ClassScore:
     def sizes(self) -> Ints:
         return (self.packed[:, :, OPERATOR] != UNUSED).sum(axis=1)
 
+    def scaled(self, factor: float) -> "ClassScore":
+        sides = factor * self.coefficients
+        return ClassScore(factor * self.intercept, self.terms, sides, self.merits)
+
     def scores(self, codes: Bytes, heights: Floats32) -> Floats32:
         """Return the log odds of each copy in `codes`, of shape (n_features, n_copies)."""
         scores = np.full(codes.shape[1], self.intercept, np.float32)
