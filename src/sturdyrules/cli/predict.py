@@ -13,6 +13,7 @@ import pyarrow as pa
 from sturdyrules.cli.console import announce_compiling, check_output, output, progress
 from sturdyrules.errors import InputError
 from sturdyrules.io.c45 import names_file
+from sturdyrules.io.columns import as_texts_or_missing
 from sturdyrules.io.formats import open_source
 from sturdyrules.io.scoring import Batch, Scoring
 from sturdyrules.io.source import Options, counted
@@ -79,7 +80,8 @@ class _Predictor:
             table = self.model.encode(batch.frame)
             reasons = self.model.explain(table).drop(columns=["prediction", "probability"])
             for name, cells in reasons.items():
-                added[str(name)] = pa.array(cells.astype("str"), pa.string(), from_pandas=True)
+                texts = as_texts_or_missing(cells)
+                added[str(name)] = pa.array(texts, pa.string(), from_pandas=True)
         self.advance(len(choices))
         given = batch.given.column_names
         names = [self._renamed(name, {*added, *given}) if name in added else name for name in given]

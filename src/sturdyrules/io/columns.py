@@ -167,12 +167,17 @@ def convert_all(
     return {c: typed for c, typed in zip(columns, results, strict=True) if isinstance(typed, Typed)}
 
 
+def as_texts_or_missing(cells: pd.Series) -> pd.Series:
+    """Convert to text. Before pandas 3, `astype` alone would write a missing cell as "nan"."""
+    return cells.astype("str").where(cells.notna())
+
+
 def as_column(name: str, typed: Typed) -> Any:
     """Return what goes into a DataFrame. Complete whole numbers become integers."""
     if isinstance(typed.values, Texts):
         return parse_dates(name, typed.values)
     if typed.kind == "uncertain":
-        return pd.array(typed.values, dtype="str")
+        return as_texts_or_missing(pd.Series(typed.values)).array
     whole = typed.kind == "number" and is_whole(typed.values[:100]) and is_whole(typed.values)
     return typed.values.astype(np.int64) if whole else typed.values
 

@@ -9,7 +9,15 @@ import pandas as pd
 from sturdyrules.arrays import Floats, Ints
 from sturdyrules.errors import InputError
 from sturdyrules.files import FilePath
-from sturdyrules.io.columns import RawColumn, Typed, as_column, convert_all, is_whole, read_spec
+from sturdyrules.io.columns import (
+    RawColumn,
+    Typed,
+    as_column,
+    as_texts_or_missing,
+    convert_all,
+    is_whole,
+    read_spec,
+)
 from sturdyrules.io.dates import are_dates
 from sturdyrules.io.formats import open_source, read_rows
 from sturdyrules.io.screening import IDENTIFIER, is_key, is_time, screen
@@ -126,7 +134,7 @@ def _classes(target: RawColumn) -> "pd.Series[Any]":
     if (worded or respelled) and not target.field.given and not are_dates(texts):
         target.field.kind = "category"
     if (typed := target.infer()).kind == "category":
-        return pd.Series(typed.values, name=name).astype("str")
+        return as_texts_or_missing(pd.Series(typed.values, name=name))
     if typed.kind == "number" and is_whole(typed.values):
         as_floats = texts.matching(r"\.0$").all()
         return pd.Series(typed.values if as_floats else as_column(name, typed), name=name)
