@@ -80,6 +80,12 @@ def test_more_clusters_than_different_rows_are_refused():
         CRAClassifier(5).fit([["a"], ["b"], ["c"]] * 4, [0, 1, 0] * 4)
 
 
+@pytest.mark.parametrize("seed", [-1, 1.5, "one"])
+def test_a_bad_seed_is_named(clinic, seed):
+    with pytest.raises(InputError, match="random_state must be a whole number"):
+        CRAClassifier(random_state=seed).fit(*clinic)
+
+
 def test_auto_picks_several_clusters_where_they_help():
     X = pd.read_csv(DATA / "voting.csv")
     y = X.pop("class")

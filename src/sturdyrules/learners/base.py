@@ -242,6 +242,8 @@ def as_series(y: Any) -> "pd.Series[Any]":
 
 def make_rng(random_state: Any) -> np.random.Generator:
     """Return a generator seeded by a `random_state` of any kind that scikit-learn takes."""
+    if not isinstance(random_state, np.random.RandomState | None):
+        check_number("random_state", random_state, 0, 2**32 - 1, whole=True)
     return np.random.default_rng(check_random_state(random_state).randint(2**31))
 
 
