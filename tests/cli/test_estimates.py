@@ -84,6 +84,14 @@ def test_fits_estimate_foretells_new_rows(run):
     assert re.search(r"^  0\.167 ", printed, re.M), "the threshold that the costs imply"
 
 
+def test_fit_and_evaluate_agree_on_a_positive_class_that_costs_chose(run):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200)
+    frame = pd.DataFrame({"x": x.round(2), "y": np.where(x + rng.normal(size=200) > 1, "b", "a")})
+    assert 'Giving "a"' in run("fit data.csv -o model.json --cost a b 5", frame)
+    assert 'Giving "a"' in run("evaluate model.json data.csv", frame)
+
+
 def test_a_threshold_is_saved_with_the_model(run):
     frame = patients()
     run("fit data.csv -o model.json --threshold 0.07 --no-estimate", frame)

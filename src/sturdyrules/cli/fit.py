@@ -24,6 +24,7 @@ from sturdyrules.learners.base import RuleLearner
 from sturdyrules.learners.scorecard_estimator import ScorecardEstimator
 from sturdyrules.models.costs import make_costs
 from sturdyrules.models.model import Model
+from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.registry import LEARNERS, resolve
 from sturdyrules.tables.uncertain import averaged, has_uncertain_cells, to_examples
 
@@ -46,8 +47,8 @@ def run(arguments: Namespace) -> None:
     with announce_compiling():
         with prefix_errors(data), progress(f"Fitting {arguments.method}"):
             fit_sample(learner, sample, **options)
-        if arguments.positive is not None and isinstance(learner, ScorecardEstimator):
-            learner.rescale(arguments.positive)  # the points count for it; no probability changes
+        if positive is not None and (arguments.positive is not None or arguments.rules is None):
+            _count_points_for(learner, positive)
         if arguments.output:
             with output(arguments.output) as scratch:
                 learner.save(scratch)
@@ -96,6 +97,17 @@ def _read(arguments: Namespace, learner: RuleLearner) -> Sample:
     print(f"Read {counted(len(X), 'row')} from {data}:", *notes, sep="\n  ", flush=True)
     with prefix_errors(data):
         return Sample.of(training, to_examples(X, training.y))
+
+
+def _count_points_for(learner: RuleLearner, positive: int) -> None:
+    """Make a scorecard's points count for the positive class, so that `evaluate` can tell it.
+
+    No probability changes.
+    """
+    model = learner.model_
+    if isinstance(model, Scorecard) and model.points_for != positive:
+        assert isinstance(learner, ScorecardEstimator)
+        learner.rescale(model.target.classes[positive])
 
 
 def _estimate(
