@@ -1,3 +1,4 @@
+import codecs
 import hashlib
 import io
 import threading
@@ -73,6 +74,19 @@ def test_headerless_members_of_a_zip_are_joined(fetch):
 
 def test_parts_share_one_header(fetch):
     assert len(fetch("first.csv", "second.csv")) == 40
+
+
+def test_a_byte_order_mark_does_not_make_another_header(tmp_path):
+    (marked := tmp_path / "marked.csv").write_bytes(codecs.BOM_UTF8 + TABLE)
+    (plain := tmp_path / "plain.csv").write_bytes(TABLE)
+    assert len(download.load([str(plain), str(marked)])[0]) == 40
+
+
+def test_a_zip_of_one_table_needs_no_members_whatever_clutter_it_holds(tmp_path):
+    with ZipFile(path := tmp_path / "table.zip", "w") as archive:
+        for name in ("README.txt", "table.csv", "__MACOSX/._table.csv"):
+            archive.writestr(name, TABLE)
+    assert len(download.load([str(path)])[0]) == 20
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import re
 from contextlib import ExitStack
 from pathlib import Path, PurePath
 from typing import IO, TextIO, cast
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 
 import chardet
 
@@ -34,13 +34,18 @@ def open_bytes(path: Path, stack: ExitStack) -> tuple[str, IO[bytes]]:
     if name.suffix != ".zip":
         return name.suffix, stack.enter_context(path.open("rb"))
     archive = stack.enter_context(ZipFile(path))
-    members = [member for member in archive.infolist() if not _CLUTTER.search(member.filename)]
+    members = data_members(archive)
     if len(members) != 1 or members[0].flag_bits & 1:
         holds = "is encrypted" if len(members) == 1 else f"holds {len(members)} files"
         raise InputError(f"{path} {holds}; unpack it, and give the file that has the table")
     check_unpacked(path, members[0].file_size, members[0].compress_size)
     name = PurePath(members[0].filename.lower())
     return name.suffix, stack.enter_context(archive.open(members[0]))
+
+
+def data_members(archive: ZipFile) -> list[ZipInfo]:
+    """List an archive's files, leaving out a README, a licence and what an archiver adds."""
+    return [member for member in archive.infolist() if not _CLUTTER.search(member.filename)]
 
 
 def check_unpacked(path: Path, unpacked: int, packed: int) -> None:

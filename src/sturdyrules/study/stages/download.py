@@ -1,6 +1,7 @@
 """Fetch a data set, read it, and keep it as a typed table."""
 
 import gzip
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,13 +9,16 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal
 from zipfile import BadZipFile, ZipFile
 
-from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.errors import InputError, did_you_mean, prefix_errors
 from sturdyrules.evaluation.samples import Sample, labelled_rows, with_labels
 from sturdyrules.files import file_checksum
 from sturdyrules.io import read_training
 from sturdyrules.io.cells import Texts
 from sturdyrules.io.scoring import find_cells, read_labelled
 from sturdyrules.io.source import counted
+from sturdyrules.io.statistical import READERS
+from sturdyrules.io.unpack import check_unpacked, data_members
+from sturdyrules.io.workbook import WORKBOOKS
 from sturdyrules.study.fetch import fetch, without_secrets
 from sturdyrules.study.storage import write_json, write_sample
 from sturdyrules.tables.table import Examples
@@ -82,11 +86,9 @@ def _read_test(
     given, frame, labels, remarks = read_labelled(
         file, schema, target, range(len(schema.columns)), distributions=True, **reading
     )
-    try:
+    with prefix_errors(file.name):
         kept = labelled_rows(labels, target)
         table = encode(frame.iloc[kept], schema, tally=tally)
-    except InputError as error:
-        raise InputError(f"{file.name}: {error}") from None
     if len(kept) < len(labels):
         remarks.append(f"Dropped {counted(len(labels) - len(kept), 'row')} without a class.")
     if absent := [name for name in schema.names if name not in frame]:
@@ -127,12 +129,16 @@ def _unzip(file: Path, members: Sequence[str], scratch: Path) -> list[Path]:
     try:
         with ZipFile(file) as archive:
             names = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
-            if not members and len(names) != 1:
-                raise InputError(f'{file.name} needs "members". {did_you_mean("", names)}')
+            if not members:
+                members = [entry.filename for entry in data_members(archive)] or names
+                if len(members) != 1:
+                    raise InputError(f'{file.name} needs "members". {did_you_mean("", names)}')
             for absent in set(members) - set(names):
                 raise InputError(f'{file.name} has no "{absent}". {did_you_mean(absent, names)}')
+            for entry in map(archive.getinfo, members):
+                check_unpacked(file, entry.file_size, entry.compress_size)
             folder = scratch / f"unzipped-{len(list(scratch.iterdir()))}"
-            return [Path(archive.extract(member, folder)) for member in members or names]
+            return [Path(archive.extract(member, folder)) for member in members]
     except BadZipFile as error:
         raise InputError(f"{file.name} is cut, or is no zip archive: {error}") from None
 
@@ -140,12 +146,12 @@ def _unzip(file: Path, members: Sequence[str], scratch: Path) -> list[Path]:
 def _join(parts: list[Path], scratch: Path, has_header: bool) -> Path:
     """Put parts of a text table end to end, keeping a header that they share only once."""
     whole = scratch / parts[0].name.removesuffix(".gz")
-    if whole.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".arff"):
+    if whole.suffix.lower() in (*WORKBOOKS, *READERS, ".parquet", ".pq", ".arff"):
         raise InputError(f"only plain text tables can come in parts, not {parts[0].name}")
     texts = [
         gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in parts
     ]
-    first, *others = (text.splitlines() for text in texts)
+    first, *others = (text.removeprefix(BOM_UTF8).splitlines() for text in texts)
     for part, lines in zip(parts[1:], others, strict=True):
         if has_header and lines[:1] != first[:1]:
             raise InputError(f'{part.name} has another header; if none has one, give "columns"')
