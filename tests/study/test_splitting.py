@@ -10,7 +10,7 @@ from sturdyrules import InputError, ProDTUClassifier
 from sturdyrules.evaluation.samples import Sample
 from sturdyrules.study.stages.download import load
 from sturdyrules.study.stages.split import names_by_group, split
-from sturdyrules.study.storage import read_examples, read_sample, write_examples, write_sample
+from sturdyrules.study.storage import read_examples, read_sample, write_sample
 from sturdyrules.tables import uncertain
 from sturdyrules.tables.frames import decode, to_examples
 
@@ -41,7 +41,7 @@ def visits(tmp_path):
 def test_stored_tables_come_back_whole_and_open_in_pandas(clinic, tmp_path):
     X, y = clinic
     rows = to_examples(X.assign(blank=None), y)
-    write_examples(tmp_path / "rows.arrow", rows)
+    write_sample(tmp_path / "rows.arrow", sample_of(rows))
     back = read_examples(tmp_path / "rows.arrow")
     assert (back.schema, back.target) == (rows.schema, rows.target)
     np.testing.assert_array_equal(back.values, rows.values)
@@ -51,7 +51,7 @@ def test_stored_tables_come_back_whole_and_open_in_pandas(clinic, tmp_path):
 def test_uncertain_cells_reach_prodtu_whole_unless_masked(tmp_path):
     X = pd.DataFrame({"t": ["1", "[1..4]", "[2+-1]", "4"] * 5, "c": ["[a=0.6 b=0.4]", "b"] * 10})
     y = pd.Series([0, 0, 1, 1] * 5)
-    write_examples(tmp_path / "rows.arrow", uncertain.to_examples(X, y))
+    write_sample(tmp_path / "rows.arrow", sample_of(uncertain.to_examples(X, y)))
     rows = read_examples(tmp_path / "rows.arrow")
     model = ProDTUClassifier().fit_examples(rows)
     assert model.describe() == ProDTUClassifier().fit(X, y).describe()

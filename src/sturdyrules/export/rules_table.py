@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from msgspec.structs import replace
 
-from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.errors import InputError, did_you_mean, prefix_errors
 from sturdyrules.files import FilePath
 from sturdyrules.io.formats import open_source
 from sturdyrules.io.source import Options
@@ -103,7 +103,7 @@ def _parse(name: str, frame: pd.DataFrame, schema: Schema, target: Target) -> Gi
     spellings, labels = Spellings(classes, missing_codes=()), dict[Term, list[int]]()
     for place, *row in cells.itertuples():
         conditions, if_missing, label = ("" if pd.isna(cell) else as_text(cell) for cell in row)
-        try:
+        with prefix_errors(place):
             if not conditions.strip() or (term := parser.term(conditions)) is None:
                 continue  # clearing a cell deletes its rule
             if if_missing.strip():
@@ -115,8 +115,6 @@ def _parse(name: str, frame: pd.DataFrame, schema: Schema, target: Target) -> Gi
                 if (code := spellings.code(label)) < 0:
                     raise InputError(f'there is no class "{label}". {did_you_mean(label, classes)}')
                 given.append(code)
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
     if not labels:
         raise InputError(f"{name} lists no rules")
     # A row without a class scores every class or, of two, the one that the other rows name.

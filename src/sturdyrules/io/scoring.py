@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sturdyrules.arrays import Ints
-from sturdyrules.errors import InputError
+from sturdyrules.errors import InputError, prefix_errors
 from sturdyrules.files import FilePath
 from sturdyrules.io import tidy
 from sturdyrules.io.cells import Texts, settle_decimal
@@ -67,10 +67,8 @@ class Scoring:
         first = next(batches)
         settle_decimal(source, first.cells, schema.read_spec)
         self._batches = chain([first], batches)
-        try:
+        with prefix_errors(source.path):
             located = locate_columns(source.names, schema)
-        except InputError as error:
-            raise InputError(f"{source.path}: {error}") from None
         present = [j for j in used if j in located and source.fields[located[j]].kind != "ignore"]
         self._sources = {schema.columns[j]: located[j] for j in present}
         self._absent = [schema.columns[j].name for j in sorted({*used} - {*present})]

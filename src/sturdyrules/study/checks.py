@@ -4,7 +4,7 @@ from inspect import signature
 
 import numpy as np
 
-from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.errors import InputError, did_you_mean, prefix_errors
 from sturdyrules.evaluation.masks import find_column
 from sturdyrules.evaluation.samples import Sample
 from sturdyrules.learners.prism.covering import check_size
@@ -24,10 +24,8 @@ def check_methods(config: Config) -> None:
                 hint = did_you_mean(key, known)
                 raise InputError(f'method "{method.name}" has no setting "{key}". {hint}')
         else:
-            try:
+            with prefix_errors(f'method "{method.name}"'):
                 make_baseline(**method.baseline)
-            except InputError as error:
-                raise InputError(f'method "{method.name}": {error}') from None
 
 
 def check_table(config: Config, name: str, sample: Sample) -> None:

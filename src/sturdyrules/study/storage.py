@@ -64,10 +64,6 @@ def read_sample(path: FilePath) -> Sample:
     )
 
 
-def write_examples(path: FilePath, examples: Examples) -> None:
-    write_sample(path, Sample(examples, np.arange(len(examples))))
-
-
 def read_examples(path: FilePath) -> Examples:
     return read_sample(path).examples
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sturdyrules.errors import InputError
+from sturdyrules.errors import prefix_errors
 from sturdyrules.study.checks import check_methods, check_table
 from sturdyrules.study.config import parse_config
 from sturdyrules.study.stages.download import load
@@ -14,8 +14,6 @@ def run(config: dict[str, Any], tables: dict[str, str | None]) -> None:
     settings = parse_config(config)
     check_methods(settings)
     for name, table in tables.items():
-        try:
+        with prefix_errors(f'data set "{name}"'):
             sample = read_sample(table) if table else load(**settings.datasets[name].loading)[0]
             check_table(settings, name, sample)
-        except InputError as error:
-            raise InputError(f'data set "{name}": {error}') from None

@@ -38,7 +38,7 @@ def run(
     fitted, training = read_fitted(model), read_examples(train)
     samples = [read_sample(path) for path in masked]
     tables = [sample.examples for sample in samples]
-    prices = make_costs(tables[0].target, costs, reject_cost)
+    cost_matrix = make_costs(tables[0].target, costs, reject_cost)
 
     in_grid = re.fullmatch(r"k\d+", cell["model"]) is not None
     who = identify(cell["dataset"], cell["seed"], "cra" if in_grid else cell["model"])
@@ -50,16 +50,20 @@ def run(
                 s: fitted._replace(model=rules.with_strategy(s)) for s in get_args(Strategy)
             }
     start = perf_counter()
-    answers = {strategy: variant.answer(tables, prices) for strategy, variant in variants.items()}
+    answers = {
+        strategy: variant.answer(tables, cost_matrix) for strategy, variant in variants.items()
+    }
     times = {"predict_seconds": (perf_counter() - start) / (len(tables) * len(variants))}
 
-    shared = who | fitted.size() | _about_split(training, samples[0], prices)
+    shared = who | fitted.size() | _about_split(training, samples[0], cost_matrix)
     records, parts = [], []
     for i, (mask, level) in enumerate(views):
         for strategy in variants:
             view = {"mask": mask, "missing": float(level), "strategy": strategy}
             answer = answers[strategy][i]
-            records.append(shared | view | score(answer, tables[i], prices, fall_back=not in_grid))
+            records.append(
+                shared | view | score(answer, tables[i], cost_matrix, fall_back=not in_grid)
+            )
             parts.append(_predictions(view, samples[i], answer, fall_back=not in_grid))
     write_lines(scores, [*records, who | times | (read_json(timing, dict) if timing else {})])
     with atomic(predictions) as scratch:

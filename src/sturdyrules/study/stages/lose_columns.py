@@ -22,7 +22,7 @@ def run(
     reject_cost: float | None = None,
 ) -> None:
     fitted, rows = read_fitted(model), read_examples(test)
-    prices = make_costs(rows.target, costs, reject_cost)
+    cost_matrix = make_costs(rows.target, costs, reject_cost)
     if len(rows) > MAX_ROWS:
         rows = rows.take(np.random.default_rng(0).permutation(len(rows))[:MAX_ROWS])
     positions = np.arange(len(rows.values))
@@ -32,10 +32,10 @@ def run(
     for lost in np.array_split(cases, n_batches):
         copies = rows.take(np.tile(np.arange(len(rows)), len(lost)))
         copies = copies.hide(positions[:, None] == np.repeat(lost, len(rows)))
-        ((probabilities, _, choices),) = fitted.answer([copies], prices)
+        ((probabilities, _, choices),) = fitted.answer([copies], cost_matrix)
         for copy in np.arange(len(copies)).reshape(len(lost), -1):
             part = None if probabilities is None else probabilities[copy]
-            found = measure(rows.labels, part, choices[copy], prices, ["accuracy", metric])
+            found = measure(rows.labels, part, choices[copy], cost_matrix, ["accuracy", metric])
             results.append((found["accuracy"], METRICS[metric].loss(found.get(metric, math.nan))))
     (whole_accuracy, whole_loss), *without = results
     who = identify(cell["dataset"], cell["seed"], cell["model"])

@@ -1,5 +1,5 @@
 """Redo the ProDTU paper's table from the scores on each data set."""
 
-from sturdyrules.study.papers import prodtu
+from sturdyrules.study.papers.prodtu import collect as run
 
-run = prodtu.collect
+__all__ = ["run"]
