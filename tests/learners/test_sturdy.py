@@ -268,7 +268,7 @@ def test_a_larger_budget_is_used_and_a_needless_one_costs_little(rng):
     short, enough, ample = (log_loss(actual, risk(model, new)) for model in models)
     assert models[2].n_conditions_ >= 30
     assert enough < short - 0.1
-    assert ample < enough + 0.04  # the truth has just 30 terms
+    assert ample < enough + 0.02  # the truth has just 30 terms
 
 
 @pytest.mark.parametrize("length", [1, 2, 3])

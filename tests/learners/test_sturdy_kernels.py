@@ -8,7 +8,7 @@ from scipy.optimize import approx_fprime, nnls
 from scipy.special import expit, log_expit, log_softmax
 
 from sturdyrules.learners.sturdy.binning import MISSING, YES, Kind, digitize
-from sturdyrules.learners.sturdy.loss import Residuals, SoftmaxLoss, differentiate, keep_some
+from sturdyrules.learners.sturdy.loss import Residuals, SoftmaxLoss, differentiate, sample_copies
 from sturdyrules.learners.sturdy.masking import Batch, jitter, mask
 from sturdyrules.learners.sturdy.splitting import add_histogram, best_conditions, best_shapes
 from sturdyrules.learners.sturdy.stepwise import Stepwise, fill_gains, sweep
@@ -86,10 +86,10 @@ def test_sharp_changes_are_the_best_splits_by_gini_impurity(rng):
 @pytest.mark.parametrize("looks_blank", [0, 64])
 def test_mask(rng, looks_blank):
     source, parents = random_codes(rng)[0], rng.integers(300, size=1000)
-    dice, turns = (rng.integers(256, size=n, dtype=np.uint8) for n in (300, 1000))
+    random_bytes, offsets = (rng.integers(256, size=n, dtype=np.uint8) for n in (300, 1000))
     limits, found = rng.integers(257, size=1000, dtype=np.int16), np.empty(1000, np.uint8)
-    mask(source, parents, dice, turns, limits, looks_blank, found)
-    rolls = (dice[parents].astype(int) + turns) % 256
+    mask(source, parents, random_bytes, offsets, limits, looks_blank, found)
+    rolls = (random_bytes[parents].astype(int) + offsets) % 256
     cases = [rolls < limits * (looks_blank / 256), rolls < limits]
     np.testing.assert_array_equal(
         found, np.select(cases, np.uint8([YES, MISSING]), source[parents])
@@ -97,10 +97,10 @@ def test_mask(rng, looks_blank):
 
 
 def test_jitter(rng):
-    codes, dice = random_codes(rng)[0], rng.integers(256, size=300, dtype=np.uint8)
-    moved = np.round(codes + 4 * ((dice + 0.5) / 256 - 0.5)).clip(1, N_BINS)
+    codes, random_bytes = random_codes(rng)[0], rng.integers(256, size=300, dtype=np.uint8)
+    moved = np.round(codes + 4 * ((random_bytes + 0.5) / 256 - 0.5)).clip(1, N_BINS)
     expected = np.where(codes == MISSING, MISSING, moved)
-    jitter(codes, dice, 4.0, N_BINS)
+    jitter(codes, random_bytes, 4.0, N_BINS)
     np.testing.assert_array_equal(codes, expected)
 
 
@@ -194,12 +194,12 @@ def test_a_change_of_one_class_changes_the_loss_as_a_full_softmax_does(rng):
         assert loss.set_scores(label, scores[label]) == pytest.approx(total() - before, abs=1e-3)
 
 
-def test_keep_some_is_systematic_sampling(rng):
+def test_sample_copies_is_systematic_sampling(rng):
     chances, gradients, hessians = rng.uniform(0.01, 1.5, (3, 200)).astype("f4")
     capped, offset = np.minimum(chances, 1).astype(float), rng.random()
     kept = np.flatnonzero(np.diff(np.floor(offset + capped.cumsum()), prepend=0))
     expected, copies = np.array([gradients, hessians])[:, kept] / capped[kept], np.empty(200, int)
-    n = keep_some(chances, offset, gradients, hessians, copies)
+    n = sample_copies(chances, offset, gradients, hessians, copies)
     np.testing.assert_array_equal(copies[:n], kept)
     np.testing.assert_allclose([gradients[:n], hessians[:n]], expected, rtol=1e-6)
 
@@ -301,8 +301,8 @@ class Regression:
         design = np.column_stack([self.sides[:, used], np.ones(60)])
         return np.linalg.lstsq(design, self.target)[1][0] / 2
 
-    def stepwise(self, signs, prices=1e-6):
-        return Stepwise(self.tableau, np.outer(signs, [1.0, 1.0]), np.ones((5, 2)) * prices)
+    def stepwise(self, signs, penalties=1e-6):
+        return Stepwise(self.tableau, np.outer(signs, [1.0, 1.0]), np.ones((5, 2)) * penalties)
 
 
 def test_sweeping_inverts_and_can_be_undone(rng):
@@ -328,9 +328,9 @@ def test_stepwise_fits_as_non_negative_least_squares_does(rng):
         signs[term] = 0
 
 
-def test_net_gains_are_the_rise_in_loss_from_a_refit_less_the_price(rng):
+def test_net_gains_are_the_rise_in_loss_from_a_refit_less_the_penalty(rng):
     problem = Regression(rng)
-    stepwise = problem.stepwise([*rng.choice([-1, 1], 4), 0], prices=2)
+    stepwise = problem.stepwise([*rng.choice([-1, 1], 4), 0], penalties=2)
     used = stepwise.coefficients[:-1] != 0
     rises = [problem.loss(used & (np.arange(10) // 2 != t)) - problem.loss(used) for t in range(4)]
     np.testing.assert_allclose(stepwise.net_gains(), [*np.subtract(rises, 2), 0], atol=1e-8)
@@ -345,8 +345,8 @@ def test_gains_are_the_fall_in_loss_and_the_best_allowed_term_is_added(rng):
     fill_gains(tableau, np.zeros(5, np.int64), gains)
     np.testing.assert_allclose(gains, expected, atol=1e-8)
 
-    prices = np.where(expected == expected.max(), np.inf, rng.uniform(1e-3, 1e-2, (5, 2)))
-    stepwise = problem.stepwise([], prices)
+    penalties = np.where(expected == expected.max(), np.inf, rng.uniform(1e-3, 1e-2, (5, 2)))
+    stepwise = problem.stepwise([], penalties)
     stepwise.add_best(1)
-    term, negative = divmod((expected / prices).argmax(), 2)
+    term, negative = divmod((expected / penalties).argmax(), 2)
     np.testing.assert_array_equal(stepwise.signs, alone[term] * (-1 if negative else 1))

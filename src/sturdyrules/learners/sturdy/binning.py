@@ -76,7 +76,7 @@ class BinnedData:
         return np.array([feature.n_bins for feature in self.features], np.int64)
 
     @cached_property
-    def freedom(self) -> Floats:
+    def log_cuts(self) -> Floats:
         """The log of the number of ways to cut each feature."""
         return np.log(np.maximum(self.n_bins - 1, 1))
 
@@ -102,7 +102,7 @@ class BinnedData:
         ]
 
     @cached_property
-    def evidence(self) -> Floats:
+    def significance(self) -> Floats:
         """Minus the log of each feature's p-value, for being associated with the class."""
         return -np.log([max(association.p_value, 1e-300) for association in self.associations])
 
@@ -112,7 +112,7 @@ class BinnedData:
 
 
 def bin_table(
-    examples: Examples, rows: WeightedRows, settings: Settings, map: Mapper
+    examples: Examples, rows: WeightedRows, settings: Settings, threads: Mapper
 ) -> BinnedData:
     """Make each column's own feature, and its indicators of telling blanks and special values.
 
@@ -153,7 +153,7 @@ def bin_table(
             own = _bin_categories(position, column, values, rows)
         return [own, *indicators]
 
-    found = list(map(features, range(len(examples.schema.columns))))
+    found = list(threads(features, range(len(examples.schema.columns))))
     ordered = [own for own, *_ in found] + [f for _, *indicators in found for f in indicators]
     return BinnedData(rows, len(found), examples.n_classes, ordered, ignored_blanks)
 

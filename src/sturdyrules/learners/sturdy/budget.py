@@ -10,11 +10,11 @@ from sturdyrules.learners.sturdy.settings import Settings
 from sturdyrules.learners.sturdy.stepwise import Stepwise
 from sturdyrules.learners.sturdy.terms import SLOPE, Term
 
-PAGE = 25  # conditions for a class; "auto" goes further only for larger gains
+SOFT_LIMIT = 25  # conditions for a class; a model goes further only for larger gains
 
 
 class Budget:
-    """The terms in use, each with its net gain: what it takes off the loss, less its price.
+    """The terms in use, each with its net gain: what it takes off the loss, less its penalty.
 
     A rule counts once, however many classes give it points. A slope counts for each class.
     """
@@ -22,7 +22,7 @@ class Budget:
     def __init__(self, settings: Settings, reserved: int) -> None:
         """`reserved` conditions are taken by required terms, which are not listed here."""
         self.limit, self.size = max(settings.max_conditions - reserved, 0), 0
-        self._page = PAGE - reserved if settings.auto_size else np.inf
+        self._soft_limit = SOFT_LIMIT - reserved
         self.rules: dict[Term, dict[int, float]] = {}  # the net gain for each class that holds it
         self._slopes: dict[int, dict[Term, float]] = {}
 
@@ -49,35 +49,39 @@ class Budget:
             self.size -= len(term) * (term not in self.rules)
 
     def prune(
-        self, stepwise: Stepwise, terms: Sequence[Term], optional: Flags, beyond_page: float
+        self, stepwise: Stepwise, terms: Sequence[Term], optional: Flags, long_model: float
     ) -> float:
-        """Remove those terms of a withdrawn class that do not earn their price or their place.
+        """Remove a withdrawn class's terms that gain too little for their penalty or room.
 
-        Returns the most that a condition gained and was still left out.
+        Past the soft limit, each condition must gain `long_model`. Returns the most that a
+        condition gained and was still left out.
         """
         sizes = np.array([len(term) for term in terms], np.int64)
         needed = sizes * optional * np.array([term not in self.rules for term in terms], bool)
         elsewhere = np.array([sum(self.rules.get(term, {}).values()) for term in terms])
-        rivals, displaced = None, 0.0
+        others, displaced = None, 0.0
         while True:
             gains, held = stepwise.net_gains(), (stepwise.signs != 0) & optional
             if (gains < 0).any():
-                stepwise.remove(int(np.argmin(gains / stepwise.prices)))
+                stepwise.remove(int(np.argmin(gains / stepwise.penalties)))
                 continue
             if not held.any():
                 break
-            worths = np.where(held, (gains + elsewhere) / sizes, np.inf)
-            weakest, bar = int(worths.argmin()), beyond_page if sizes @ held > self._page else 0.0
+            gain_each = np.where(held, (gains + elsewhere) / sizes, np.inf)
+            weakest, least = (
+                int(gain_each.argmin()),
+                long_model if sizes @ held > self._soft_limit else 0.0,
+            )
             if (excess := needed @ held - self.room) > 0:
                 # The term stays only if enough of the other classes' conditions are weaker still.
-                if rivals is None:
-                    rivals = self._weakest_conditions(list(compress(terms, held)))
-                bar = max(bar, rivals[excess - 1] if excess <= len(rivals) else np.inf)
-            displaced = max(displaced, min(float(worths[weakest]), bar))
-            if worths[weakest] >= bar:
+                if others is None:
+                    others = self._weakest_conditions(list(compress(terms, held)))
+                least = max(least, others[excess - 1] if excess <= len(others) else np.inf)
+            displaced = max(displaced, min(float(gain_each[weakest]), least))
+            if gain_each[weakest] >= least:
                 break
             stepwise.remove(weakest)
-        if rivals is not None:  # a long rule may have left room for a short one
+        if others is not None:  # a long rule may have left room for a short one
             stepwise.add_best(1, allowed=needed <= self.room - needed @ held)
         return displaced
 

@@ -6,12 +6,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
 from threadpoolctl import ThreadpoolController
 
 from sturdyrules.arrays import Ints
 from sturdyrules.errors import InputError
 from sturdyrules.export.rules_table import RulesSource, read_rules
+from sturdyrules.learners.base import make_rng
 from sturdyrules.learners.scorecard_estimator import ScorecardEstimator, row_weights
 from sturdyrules.learners.sturdy.assembly import assemble
 from sturdyrules.learners.sturdy.binning import bin_table
@@ -25,6 +25,7 @@ from sturdyrules.models.scorecard import Scorecard
 from sturdyrules.tables.table import Examples
 from sturdyrules.threads import mapper
 
+SHORT = 12  # conditions, too few to spend any on backing up the strongest column
 THREADED_ROWS = 50_000  # with fewer, handing work to threads takes longer than doing it
 
 
@@ -46,7 +47,7 @@ class SturdyRulesClassifier(ScorecardEstimator):
     informative_gaps : the columns whose blank cells may get points. "auto" allows those in which
         the training rows show a blank to be telling, and [] allows none.
     missing_rates : how often columns will be missing in use, as {column: share}, with 0 for never;
-        or one share for all. Other columns are prepared for anything up to about 60%.
+        or one share for all. Other columns are prepared for anything up to about two thirds.
     class_weight : {class: weight}, or "balanced" to make all classes weigh the same.
     costs, reject_cost : see `RuleLearner`.
     random_state : seeds the masking of cells in training.
@@ -116,21 +117,23 @@ class SturdyRulesClassifier(ScorecardEstimator):
             numbers = None if numbers is None else numbers[counted]
         given = None if rules is None else read_rules(rules, examples.schema, examples.target)
         settings = check_settings(self.get_params(), examples, given)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        rng = make_rng(self.random_state)
 
         rows = distinct_rows(examples, weights, by_class, numbers)
         examples = examples.take(rows.positions)
         with (
             _thread_pools().limit(limits=1, user_api="blas"),  # its matrices are too small to share
-            mapper(self.n_jobs, worthwhile=len(weights) >= THREADED_ROWS) as map,
+            mapper(self.n_jobs, worthwhile=len(weights) >= THREADED_ROWS) as threads,
         ):
-            data = bin_table(examples, rows, settings, map)
+            data = bin_table(examples, rows, settings, threads)
             if given is None:
                 required = special_value_terms(data, examples.schema, settings)
             else:
                 data, required = given_terms(given.terms, data, examples, settings)
-            augmenter = MaskingAugmenter(data, settings.missing_rates, rng)
-            scores = Search(augmenter, settings, required, map).run(propose=given is None)
+            augmenter = MaskingAugmenter(
+                data, settings.missing_rates, rng, settings.max_conditions > SHORT
+            )
+            scores = Search(augmenter, settings, required, threads).run(propose=given is None)
             points_for = next(iter(given.terms[0].spreads)) if given and given.terms else None
             return assemble(scores, required, data, examples, settings, points_for)
 

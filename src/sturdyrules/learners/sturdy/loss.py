@@ -1,9 +1,9 @@
 """The multinomial log loss on a batch, and its quadratic approximation for one class.
 
 A whole copy is scored against its label. A masked copy is scored against the probabilities of the
-whole copy that it was made from, and its part of the label's error is credited to that copy. On
-average this is close to scoring every copy against its label, but the labels' noise no longer
-depends on which cells happened to be masked.
+whole copy that it was made from, as in distillation. Only the whole copies then see the labels, so
+their gradients are scaled up to make up for the rest. On average this is close to scoring every
+copy against its label, but the labels' noise no longer depends on which cells were masked.
 """
 
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from sturdyrules.learners.sturdy.masking import Batch
 from sturdyrules.learners.sturdy.terms import Floats32, fill_design
 from sturdyrules.threads import Mapper
 
-LABEL_WEIGHT = 1.9  # how much a whole copy's error counts, with that of its masked copies
+LABEL_WEIGHT = 1.8  # the factor on a whole copy's gradient
 MAX_SCORE = 25.0  # keeps a sum of odds accurate when one of them is taken out
 BLOCK = 2048  # copies whose design matrix stays in cache
 
@@ -38,7 +38,7 @@ class Residuals(NamedTuple):
         """About twice what a useless term gains by chance, from using a sample of the copies."""
         return float(self.gradients @ self.gradients) / (float(self.hessians.sum()) + 1e-12)
 
-    def normal_equations(self, terms: Ints, heights: Floats32, map: Mapper) -> Floats:
+    def normal_equations(self, terms: Ints, heights: Floats32, threads: Mapper) -> Floats:
         """Return the Hessian of the terms' sides and the intercept, bordered by minus the gradient.
 
         `terms` are packed. The shape is (2 * n_terms + 2, 2 * n_terms + 2).
@@ -54,7 +54,7 @@ class Residuals(NamedTuple):
             return design @ design.T
 
         total = np.zeros((2 * len(terms) + 2,) * 2)
-        for block in map(gram, range(0, len(roots), BLOCK)):
+        for block in threads(gram, range(0, len(roots), BLOCK)):
             total += block
         return total
 
@@ -85,12 +85,12 @@ class SoftmaxLoss:
     def residuals(self, label: int, offset: float, sampled_below: float) -> Residuals:
         """Subsample the copies of less than some share of the usual curvature, and weight up."""
         batch = self.batch
-        gradients, hessians, sizes = np.empty((3, len(batch.labels)), np.float32)
+        gradients, hessians, chances = np.empty((3, len(batch.labels)), np.float32)
         given = self._odds[label], self._sums, batch.labels == label, batch.weights, batch.parents
-        differentiate(*given, LABEL_WEIGHT, gradients, hessians, sizes)
-        sizes *= sizes.sum() / (sampled_below * (sizes @ sizes) + 1e-30)
-        copies = np.empty(len(sizes), np.int64)
-        n = keep_some(sizes, offset, gradients, hessians, copies)
+        differentiate(*given, LABEL_WEIGHT, gradients, hessians, chances)
+        chances *= chances.sum() / (sampled_below * (chances @ chances) + 1e-30)
+        copies = np.empty(len(chances), np.int64)
+        n = sample_copies(chances, offset, gradients, hessians, copies)
         codes = batch.codes.take(copies[:n], axis=1, mode="clip")
         return Residuals(copies[:n], codes, gradients[:n], hessians[:n])
 
@@ -138,24 +138,23 @@ def differentiate(
     label_weight: float,
     gradients: Floats32,
     hessians: Floats32,
-    sizes: Floats32,
+    chances: Floats32,
 ) -> None:
     """Write each copy's weighted gradient and hessian, and how much it matters to a step."""
     n_whole = len(odds) - len(parents)
     for i in range(len(odds)):
-        sizes[i] = odds[i] / sums[i]
-    for i in range(len(odds) - 1, -1, -1):  # backwards, as `sizes` holds the parents' probabilities
-        probability = sizes[i]
-        error = probability - (targets[i] if i < n_whole else sizes[parents[i - n_whole]])
-        credit = label_weight if i < n_whole else 1.0
+        probability = odds[i] / sums[i]
+        parent = i if i < n_whole else parents[i - n_whole]
+        error = probability - (targets[i] if i < n_whole else odds[parent] / sums[parent])
+        factor = label_weight if i < n_whole else 1.0
         # The floor bounds a Newton step where a confident prediction is wrong, as in LogitBoost.
         curvature = max(probability * (1 - probability), abs(error) / 2 + 1e-12)
-        gradients[i], hessians[i] = weights[i] * error * credit, weights[i] * curvature
-        sizes[i] = hessians[i] * credit
+        gradients[i], hessians[i] = weights[i] * error * factor, weights[i] * curvature
+        chances[i] = hessians[i] * factor
 
 
 @kernel
-def keep_some(
+def sample_copies(
     chances: Floats32, offset: float, gradients: Floats32, hessians: Floats32, copies: Ints
 ) -> int:
     """Sample systematically. Move the kept copies, weighted up, to the front, and count them."""

@@ -11,7 +11,7 @@ from sturdyrules.kernels import kernel
 from sturdyrules.learners.sturdy.binning import MISSING, YES, BinnedData, Bytes, Kind
 from sturdyrules.learners.sturdy.rows import allocate, subsample, systematic_sample
 
-WHOLE_WEIGHT = 0.31  # the whole copies' share of the loss
+WHOLE_WEIGHT = 0.35  # the whole copies' share of the loss
 MOST_WHOLE = 0.56  # and at most this share of a batch
 LEAST_MASKED, MOST_MASKED = 0.13, 0.63  # each masked copy loses a share of its cells in this range
 STRONGEST_MASKED = 0.6  # the least for the strongest column, whose loss would hurt most
@@ -39,6 +39,7 @@ class MaskingAugmenter:
     data: BinnedData
     missing_rates: Floats  # how often each column is missing in use; NaN where that is not known
     rng: np.random.Generator
+    backup: bool = True  # whether the model has room for terms that back up its strongest column
 
     def draw(self, n_copies: int, *, jittered: bool = False) -> Batch:
         data, rows, rng = self.data, self.data.rows, self.rng
@@ -50,15 +51,15 @@ class MaskingAugmenter:
         counts = systematic_sample(expected, rng.random())
         parents = np.repeat(np.arange(n_whole), counts)
         shares = (weights / np.where(expected < 1, expected, np.maximum(counts, 1)))[parents]
-        # The copies of one row share their dice, and each turns them by a different amount. So
-        # every cell of the row is masked about equally often, which lowers the noise.
+        # Stratified sampling: a row has one random byte for each cell, which its copies shift by
+        # evenly spaced offsets. So each cell is masked about equally often.
         ranks = np.arange(len(parents)) - (np.cumsum(counts) - counts)[parents]
-        turns = (ranks * 256 // counts[parents]).astype(np.uint8)
+        offsets = (ranks * 256 // counts[parents]).astype(np.uint8)
         usual_limits = (256 * rng.uniform(LEAST_MASKED, MOST_MASKED, len(parents))).astype(np.int16)
 
         codes = np.empty((len(data.features), n_whole + len(parents)), np.uint8)
         for column, features in enumerate(self._features_by_column):
-            dice, limits = self._random_bytes(n_whole), self._limits(column, usual_limits)
+            random_bytes, limits = self._random_bytes(n_whole), self._limits(column, usual_limits)
             donors, kept = self._whole_cells(column, whole)
             for j in features:
                 source, masked = codes[j, :n_whole], codes[j, n_whole:]
@@ -66,7 +67,7 @@ class MaskingAugmenter:
                 source *= kept
                 looks_blank = int(256 * LOOKS_BLANK) if data.kinds[j] == Kind.BLANK else 0
                 looks_blank *= bool(self.missing_rates[column] != 1)
-                mask(source, parents, dice, turns, limits, looks_blank, masked)
+                mask(source, parents, random_bytes, offsets, limits, looks_blank, masked)
                 if jittered and (width := self._jitter_widths[j]) > 1:
                     jitter(masked, self._random_bytes(len(masked)), width, data.n_bins[j])
 
@@ -89,8 +90,8 @@ class MaskingAugmenter:
         wanted = np.average(~blank, weights=rows.weights)
         totals = np.bincount(rows.labels, rows.weights)
         own = np.bincount(rows.labels, rows.weights * ~blank)[labels] / totals[labels]
-        luck = self.rng.random(len(whole))
-        filled = blank[whole] & (luck * (1 - own) < wanted - own)
+        draws = self.rng.random(len(whole))
+        filled = blank[whole] & (draws * (1 - own) < wanted - own)
 
         first, end = np.searchsorted(rows.labels[known], [labels[filled], labels[filled] + 1])
         few = end - first < FEWEST_DONORS
@@ -98,7 +99,7 @@ class MaskingAugmenter:
         donors[filled] = known[
             self.rng.integers(np.where(few, 0, first), np.where(few, len(known), end))
         ]
-        return donors, luck * own < wanted
+        return donors, draws * own < wanted
 
     def _limits(self, column: int, usual: np.ndarray) -> np.ndarray:
         """Return, for each masked copy, the chance in 256ths that it loses this column."""
@@ -107,7 +108,7 @@ class MaskingAugmenter:
             own = np.average(missing, weights=self.data.rows.weights)
             extra = max(rate - own, 0) / max(1 - own, 1e-9) / (1 - WHOLE_WEIGHT)
             return np.full_like(usual, round(256 * min(extra, 1)))
-        if column == self._strongest:
+        if self.backup and column == self._strongest:
             return np.maximum(usual, int(256 * STRONGEST_MASKED))
         return usual
 
@@ -138,28 +139,28 @@ class MaskingAugmenter:
 def mask(
     source: Bytes,
     parents: Ints,
-    dice: Bytes,
-    turns: Bytes,
+    random_bytes: Bytes,
+    offsets: Bytes,
     limits: np.ndarray,
     looks_blank: int,
     out: Bytes,
 ) -> None:
-    """Copy a feature's codes, masking each cell whose die falls below its limit.
+    """Copy a feature's codes, and mask each cell whose shifted random byte is below its limit.
 
     So many 256ths of the masked cells get the code of a blank, and the others are missing.
     """
     for i in range(len(out)):
         parent = np.uint64(parents[i])
-        die, code = np.uint8(dice[parent] + turns[i]), source[parent]
-        masked = np.uint8(YES) * np.uint8(die * 256 < limits[i] * looks_blank)
-        out[i] = masked if die < limits[i] else code
+        byte, code = np.uint8(random_bytes[parent] + offsets[i]), source[parent]
+        masked = np.uint8(YES) * np.uint8(byte * 256 < limits[i] * looks_blank)
+        out[i] = masked if byte < limits[i] else code
 
 
 @kernel
-def jitter(codes: Bytes, dice: Bytes, width: float, n_bins: int) -> None:
+def jitter(codes: Bytes, random_bytes: Bytes, width: float, n_bins: int) -> None:
     """Add uniform noise of some width to the known codes. That favours cuts with room to spare."""
     step, top = np.float32(width / 256), np.float32(n_bins)
     for i in range(len(codes)):
-        moved = np.float32(codes[i]) + (np.float32(dice[i]) - np.float32(127.5)) * step
+        moved = np.float32(codes[i]) + (np.float32(random_bytes[i]) - np.float32(127.5)) * step
         moved = min(max(moved, np.float32(1)), top) + np.float32(0.5)
         codes[i] = np.uint8(moved) if codes[i] != MISSING else np.uint8(MISSING)

@@ -1,8 +1,8 @@
-"""What a term must gain to be kept, and how far its points are shrunk.
+"""The L0 penalty that a term must gain more than, and the L2 penalty that shrinks its points.
 
-Gains and prices are in nats of log likelihood over the effective sample. Most penalties grow with
-the noise in the labels, which is judged by how much the current model leaves unexplained: a table
-that follows exact rules needs almost none.
+Gains and penalties are in nats of log likelihood over the effective sample. Most penalties grow
+with the noise in the labels, which is judged by how much the current model leaves unexplained. A
+table that follows exact rules needs almost none.
 """
 
 from dataclasses import dataclass
@@ -23,32 +23,32 @@ from sturdyrules.learners.sturdy.terms import (
     ClassScore,
 )
 
-NOISE_POWER = 2.8  # the noise is the unexplained share of the error, to this power
+NOISE_POWER = 2.8  # the noise, from 0 to 1, is the unexplained share of the error to this power
+NEARLY_EXACT = 0.1  # an unexplained share below which the labels follow exact rules
 
-# Each pair is a penalty for noiseless labels, and what pure noise adds to it.
-L2 = 0.65, 15.0
-CONDITION_PRICE = 0.04, 0.25
-FURTHER_PRICE = 0.2, 5.0  # of each further condition of a rule
-BEYOND_PAGE_PRICE = 0.08, 2.5  # of a condition that no longer fits the first page
-CLASS_POWER, MANY_CLASSES = 2, 16
-L2_POWER = 1.3
+# Each pair is the penalty for noiseless labels, and what pure noise adds to it.
+L2 = 0.65, 22.0
+FIRST_CONDITION = 0.04, 0.25
+FURTHER_CONDITION = 0.2, 7.0  # each other condition of a compound rule
+LONG_MODEL = 0.08, 2.5  # each condition of a model that is past its soft limit
+GIVEN_SIZE = 0.45  # the share of that which is left when the user sets the size
 
-REPEAT_PRICE, NEARLY_EXACT = 0.4, 0.1  # of a column's second term, with so little unexplained
-COARSE = 4
-STAND_IN_PRICE = 0.13
-CHOICE_PRICE = 0.35  # for each nat of freedom in choosing a threshold or a set, under pure noise
-REVERSAL_PRICE = 9.0  # for going against a column's direction, likewise
-SAMPLING_PRICE = 0.1  # against the noise of using a sample of a large table
-SMALLEST_GAIN = 7.5e-05  # as a share of the base rate's loss, for a condition to be worth reading
+# Further parts of the L0 penalty.
+STAND_IN = 0.13
+BEST_OF_CUTS = 0.35  # times the noise and the log of the number of cuts that were tried
+REVERSAL = 9.0  # times the unexplained share, for going against a column's direction
+SAME_COLUMN = 0.4  # for a column's second term in a nearly exact model, where it only evades the L2
+SAMPLING = 0.1  # times the noise from using a sample of the copies
+SMALLEST_GAIN = 7.5e-5  # as a share of the base rate's loss, for a condition to be worth reading
+FEW_BINS = 4  # a rule on features with no more has little freedom to overfit
 
-# A column's evidence is minus the log of its p-value on its own.
-FEE = 0.65  # for each nat by which that falls short of the best of chance ...
-MARGIN = 2.5  # ... and so many more
-DOUBT_PRICE, DOUBT = 3.5, 15.0  # against fitting what masking hides; it fades with more evidence
+# A feature's significance is minus the log of its p-value, when it is tested on its own.
+INSIGNIFICANT, MARGIN = 0.65, 2.5  # for each nat short of Bonferroni's level, plus this margin
+WEAK, WEAK_SCALE = 3.5, 15.0  # against fitting what masking hides; it decays with significance
 
-SLOPE_L2, STAND_IN_L2 = 0.07, 1.7  # as shares of the usual
-HEAVY_TAIL = 0.7
-SHARED_L2 = 0.9
+SLOPE_L2, STAND_IN_L2 = 0.07, 1.7  # as multiples of the usual
+HEAVY_TAIL = 0.7  # the L2 penalty on a coefficient w is divided by 1 + HEAVY_TAIL * |w|
+SHARED_L2 = 0.9  # how much of it two identical sides share
 
 
 @dataclass(frozen=True)
@@ -65,53 +65,42 @@ class Penalties:
 
     @property
     def l2(self) -> float:
-        return (L2[0] + L2[1] * self.noise) * (2 / self.data.n_classes) ** L2_POWER
+        return (L2[0] + L2[1] * self.noise) * (2 / self.data.n_classes) ** 1.3
 
     @property
-    def beyond_page(self) -> float:
-        return self._price(BEYOND_PAGE_PRICE)
+    def long_model(self) -> float:
+        return self._at_noise(*LONG_MODEL) * (1 if self.base_loss else GIVEN_SIZE)
 
-    def prices(
-        self, terms: Ints, score: ClassScore, sampling_noise: float, discount: float
-    ) -> Floats:
-        """Price packed terms for each sign of their points, as shape (n_terms, 2): + and -.
+    def l0(self, terms: Ints, score: ClassScore, sampling_noise: float, discount: float) -> Floats:
+        """Return the packed terms' penalties, as shape (n_terms, 2): for + and for - points.
 
-        The terms of `score` come first, and other compound rules get the `discount`. A
-        term that would break a monotonic constraint has an infinite price.
+        The terms of `score` come first. Other compound rules get the `discount`, if their features
+        have few bins. A term that would break a monotonic constraint has an infinite penalty.
         """
         features, operators = terms[:, :, FEATURE], terms[:, :, OPERATOR]
         used, stand_in = operators != UNUSED, (operators == IF_MISSING).any(axis=1)
+        held = np.arange(len(terms)) < len(score.terms)
         n_further = (used.sum(axis=1) - 1) * ~stand_in
 
         least = SMALLEST_GAIN * self.base_loss
-        first = self._price(CONDITION_PRICE) + SAMPLING_PRICE * sampling_noise
-        prices = n_further * (self._price(FURTHER_PRICE) + least)
-        prices += max(first, least) + STAND_IN_PRICE * stand_in
-        choices = self.data.freedom[features] * (used & (operators < SLOPE))
-        prices += CHOICE_PRICE * self.noise * choices.sum(axis=1)
+        first = self._at_noise(*FIRST_CONDITION) + SAMPLING * sampling_noise
+        penalties = n_further * (self._at_noise(*FURTHER_CONDITION) + least)
+        penalties += max(first, least) + STAND_IN * stand_in
+        log_cuts = self.data.log_cuts[features] * (used & (operators < SLOPE))
+        penalties += BEST_OF_CUTS * self.noise * log_cuts.sum(axis=1)
 
-        # Rules on several columns share their fees, since an interaction may need several rules.
-        held = np.arange(len(terms)) < len(score.terms)
+        # An interaction may need several rules, so those share the penalties of their features.
         several = (used & (features != features[:, :1])).any(axis=1)
         shared = used & (several & ~stand_in)[:, None]
         n_uses = np.bincount(features[shared & held[:, None]], minlength=len(self.monotonic))
-        sharers = np.where(shared, np.maximum(n_uses, 1)[features], 1)
-        prices += (self._fees[features] * used / sharers).sum(axis=1)
+        n_sharing = np.where(shared, np.maximum(n_uses, 1)[features], 1)
+        penalties += (self._by_feature[features] * used / n_sharing).sum(axis=1)
 
-        if self.unexplained < NEARLY_EXACT:  # a second term then mostly serves to evade the ridge
-            prices += REPEAT_PRICE * self._per_class * _repeats(features[:, 0], ~several, score)
-        coarse = (~used | (self.data.n_bins[features] <= COARSE)).all(axis=1)
-        prices[(n_further > 0) & coarse & ~held] *= discount
-
-        by_sign = np.column_stack([prices, prices])
-        if self.data.n_classes == 2:  # one of many classes may well lie in the middle of a range
-            given = np.where(self.monotonic, self.monotonic, self.data.trends)
-            usual, rising = np.where(given, given, self._directions_in(score)), _directions(terms)
-            for k, sign in enumerate((1, -1)):
-                reversals = (sign * rising * usual[features] < 0).sum(axis=1)
-                by_sign[:, k] += REVERSAL_PRICE * self.unexplained * reversals
-                by_sign[(sign * rising * self.monotonic[features] < 0).any(axis=1), k] = np.inf
-        return by_sign
+        if self.unexplained < NEARLY_EXACT:
+            penalties += SAME_COLUMN * self._per_class * _repeats(features[:, 0], ~several, score)
+        few_bins = (~used | (self.data.n_bins[features] <= FEW_BINS)).all(axis=1)
+        penalties[(n_further > 0) & few_bins & ~held] *= discount
+        return penalties[:, None] + self._for_direction(terms, score)
 
     def ridge(self, terms: Ints, coefficients: Floats, hessian: Floats) -> Floats:
         """Return the matrix of the L2 penalty on the terms' sides, shaped like `hessian`.
@@ -129,28 +118,39 @@ class Penalties:
         np.fill_diagonal(similarity, 1)
         return similarity * roots * roots[:, None]
 
-    def _directions_in(self, score: ClassScore) -> Floats:
-        """Return the sign of each feature's effect in the model so far."""
+    def _for_direction(self, terms: Ints, score: ClassScore) -> Floats:
+        """Penalize each sign that goes against the user, a feature's trend, or the model so far."""
+        by_sign = np.zeros((len(terms), 2))
+        if self.data.n_classes > 2:  # one of many classes may well lie in the middle of a range
+            return by_sign
         effects = _directions(score.packed) * score.coefficients.sum(axis=1)[:, None]
-        features = score.packed[:, :, FEATURE].ravel()
-        return np.sign(np.bincount(features, effects.ravel(), len(self.monotonic)))
+        in_model = score.packed[:, :, FEATURE].ravel()
+        usual = np.sign(np.bincount(in_model, effects.ravel(), len(self.monotonic)))
+        for overriding in self.data.trends, self.monotonic:
+            usual = np.where(overriding, overriding, usual)
+        features, rising = terms[:, :, FEATURE], _directions(terms)
+        for k, sign in enumerate((1, -1)):
+            n_reversals = (sign * rising * usual[features] < 0).sum(axis=1)
+            by_sign[:, k] = REVERSAL * self.unexplained * n_reversals
+            by_sign[(sign * rising * self.monotonic[features] < 0).any(axis=1), k] = np.inf
+        return by_sign
 
-    def _price(self, pair: tuple[float, float]) -> float:
-        return pair[0] * self._per_class + pair[1] * self.noise
+    def _at_noise(self, fixed: float, per_noise: float) -> float:
+        return fixed * self._per_class + per_noise * self.noise
 
     @property
     def _per_class(self) -> float:
-        """Each of many classes has few rows to gain from, so it pays less of a fixed price."""
-        return (2 / min(self.data.n_classes, MANY_CLASSES)) ** CLASS_POWER
+        """Each of many classes has few rows to gain from, so its fixed penalties are lower."""
+        return (2 / min(self.data.n_classes, 16)) ** 2
 
     @cached_property
-    def _fees(self) -> Floats:
-        """The price of using each feature, for the chance that it says nothing at all."""
-        evidence, masked = self.data.evidence, self.unexplained_masked
-        shortfall = np.maximum(np.log(self.data.n_columns) + MARGIN - evidence, 0)
-        hidden = max(masked**NOISE_POWER - self.noise, 0)  # noise that is left by masking
-        doubt = hidden * np.exp(-evidence / DOUBT) * self.data.freedom
-        return FEE * masked**0.5 * shortfall + DOUBT_PRICE * doubt
+    def _by_feature(self) -> Floats:
+        """The penalty for using each feature, against the chance that it says nothing at all."""
+        significance, masked = self.data.significance, self.unexplained_masked
+        shortfall = np.maximum(np.log(self.data.n_columns) + MARGIN - significance, 0)
+        from_masking = max(masked**NOISE_POWER - self.noise, 0)
+        weakness = from_masking * np.exp(-significance / WEAK_SCALE) * self.data.log_cuts
+        return INSIGNIFICANT * masked**0.5 * shortfall + WEAK * weakness
 
 
 def _directions(terms: Ints) -> Ints:
@@ -160,7 +160,7 @@ def _directions(terms: Ints) -> Ints:
 
 
 def _repeats(features: Ints, single: Flags, score: ClassScore) -> Flags:
-    """Mark the one-column terms whose feature has a better one in `score`, whose terms are first."""
+    """Mark each one-column term whose feature has a better one. The terms of `score` are first."""
     held = np.flatnonzero(single[: len(score.terms)])
     held = held[np.argsort(-score.merits[held])]
     repeats = single & np.isin(features, features[held])

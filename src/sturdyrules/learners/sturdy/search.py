@@ -22,27 +22,30 @@ from sturdyrules.progress import steps
 from sturdyrules.threads import Mapper
 
 COPIES_PER_ROW, FEWEST_COPIES, MOST_COPIES = 3.0, 12_000, 25_000  # in a batch
-FIRST_BATCH, FINAL_BATCH = 0.75, 3.0  # as multiples of that; the final one settles the points
-MOST_FINAL_COPIES = 45_000
+FIRST_BATCH = 0.75  # as a multiple of that; the batches grow to their full size in six rounds
+FINAL_BATCH, MOST_FINAL_COPIES = 3.0, 45_000  # larger, since it settles the points
 SAMPLED_BELOW = 0.15, 0.5  # see `residuals`; the second is for where most copies are settled
-AUTO_ROUNDS = 8, 18
-FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 11, 30, 2
-ROUND_WORK = 1000.0  # over the root of the rows, the most rounds of "auto": large tables need fewer
-TOLERANCE = 0.0015  # rounds go on while they take this share off the loss
 
-# The first rounds assume less noise than they see. At the prices of pure noise, the model of a
-# tiny table, or of one with many classes, could never begin to show that there is little.
+FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 11, 30, 2
+TOLERANCE = 0.0015  # after the fewest, rounds go on while they take this share off the loss
+# With "auto", a large table gets fewer rounds: ROUND_WORK / sqrt(rows * scores), in this range.
+ROUND_WORK, AUTO_ROUNDS = 1000.0, (8, 18)
+
+# The unexplained share is taken to be at most FIRST_GUESS, and that limit rises to 1 over the first
+# rounds. Under the penalties for pure noise, a tiny table or one of many classes could never start.
 FIRST_GUESS, WARM_ROUNDS = 0.4, 3
-OPTIMISM = 0.2, 3.6  # how much the training error understates the true one, for each condition a row
-DISCOUNT, DISCOUNT_ROUNDS = 0.3, 9  # lets a compound rule in on trial, to show its full gain
+# One Newton step understates the gain of an exact rule, so early rounds lower its penalty.
+DISCOUNT, DISCOUNT_ROUNDS = 0.3, 9
+# Against overfitting. Both are multiplied by the number of conditions over the number of rows.
+OPTIMISM = 0.2, 3.6  # added to the unexplained share: a constant, and a multiple of that share
+SHRINKAGE = 1.6  # of the final log odds, whose slope on new rows would otherwise be below 1
+SIMPLE = 7  # with fewer conditions there is little to overfit, so numbers are not jittered
 
 N_ADDED, GROWTH = 10, 0.3  # the most terms that a step adds, and more for each that is there
 N_BORROWED = 16  # other classes' rules that are offered to a class when the budget is spent
 DAMPINGS = 0.0, 0.5, 8.0  # tried in turn, for as long as a step raises the loss ...
 SETBACK = 0.1  # ... by more than this share
-SIMPLE = 7  # with fewer conditions there is little to overfit, so thresholds are not jittered
-SHRINKAGE = 1.6
-FREE = 1e-9  # the price of a required term
+FREE = 1e-9  # the penalty of a required term
 
 
 class Search:
@@ -53,13 +56,13 @@ class Search:
         augmenter: MaskingAugmenter,
         settings: Settings,
         required: Mapping[int, Collection[Term]],
-        map: Mapper,
+        threads: Mapper,
     ) -> None:
         data = augmenter.data
         self.augmenter, self.data, self.settings = augmenter, data, settings
-        self.required, self.map = required, map
+        self.required, self.threads = required, threads
 
-        totals = np.bincount(data.rows.labels, data.rows.weights, data.n_classes) + FREE
+        totals = np.bincount(data.rows.labels, data.rows.weights, data.n_classes) + 1e-9
         self.labels = [1] if data.n_classes == 2 else list(range(data.n_classes))
         self.n_effective = float(totals.sum())
         self.base_loss = -float(totals @ np.log(totals / totals.sum()))
@@ -112,7 +115,7 @@ class Search:
         whole, masked = loss.unexplained()
         whole += (OPTIMISM[0] + OPTIMISM[1] * whole) * self.budget.size / self.n_effective
         self.penalties = replace(
-            self.penalties, unexplained=min(whole, most), unexplained_masked=masked
+            self.penalties, unexplained=float(min(whole, most)), unexplained_masked=masked
         )
 
     def _step(
@@ -124,7 +127,7 @@ class Search:
         spent = budget.room < self.settings.max_rule_length
         budget.withdraw(label, [term for term in old.terms if term not in required])
         mostly_settled = len(self.labels) > 1 or self.penalties.unexplained < NEARLY_EXACT
-        residuals = loss.residuals(label, rng.random(), SAMPLED_BELOW[bool(mostly_settled)])
+        residuals = loss.residuals(label, rng.random(), SAMPLED_BELOW[mostly_settled])
         candidates: list[Term] = []
         if proposer:
             histograms = Histograms(self.data, loss.codes_by_copy, residuals, self.penalties.l2)
@@ -136,13 +139,13 @@ class Search:
 
         packed = pack(terms)
         tableau = self._approximate(residuals, old, packed)
-        prices = self.penalties.prices(packed, old, residuals.sampling_noise, discount)
-        prices[~optional[:, None] & np.isfinite(prices)] = FREE
+        l0 = self.penalties.l0(packed, old, residuals.sampling_noise, discount)
+        l0[~optional[:, None] & np.isfinite(l0)] = FREE
         rise = 0.0
         for damping in DAMPINGS:
-            stepwise = Stepwise(tableau, old.coefficients, prices, damping)
+            stepwise = Stepwise(tableau, old.coefficients, l0, damping)
             stepwise.add_best(len(required) + int(N_ADDED + GROWTH * len(old.terms)))
-            displaced = budget.prune(stepwise, terms, optional, self.penalties.beyond_page)
+            displaced = budget.prune(stepwise, terms, optional, self.penalties.long_model)
             gains, new = stepwise.net_gains(), _class_score(stepwise, terms, optional)
             rise += loss.set_scores(label, new.scores(loss.batch.codes, self.data.heights))
             if rise < 1 + SETBACK * self._loss / len(self.labels):
@@ -159,7 +162,7 @@ class Search:
         """Expand the penalized loss about the old coefficients, whose terms come first."""
         start = np.zeros(2 * len(terms) + 1)
         start[: old.coefficients.size], start[-1] = old.coefficients.ravel(), old.intercept
-        tableau = residuals.normal_equations(terms, self.data.heights, self.map)
+        tableau = residuals.normal_equations(terms, self.data.heights, self.threads)
         hessian = tableau[:-1, :-1]
         np.fill_diagonal(hessian, hessian.diagonal() * (1 + 1e-5) + 1e-9)  # beyond float32's error
         tableau[:-1, -1] = tableau[-1, :-1] = tableau[-1, :-1] + hessian @ start
@@ -169,6 +172,6 @@ class Search:
 
 def _class_score(stepwise: Stepwise, terms: list[Term], optional: Flags) -> ClassScore:
     kept, coefficients = np.flatnonzero(stepwise.signs), stepwise.coefficients
-    merits = np.where(optional, 1 + stepwise.net_gains().clip(0) / stepwise.prices, 1)
+    merits = np.where(optional, 1 + stepwise.net_gains().clip(0) / stepwise.penalties, 1)
     sides = coefficients[:-1].reshape(-1, 2)
     return ClassScore(float(coefficients[-1]), [terms[i] for i in kept], sides[kept], merits[kept])

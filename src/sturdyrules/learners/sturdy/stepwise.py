@@ -21,25 +21,26 @@ MAX_PASSES = 50  # pivoting settles in two or three
 class Stepwise:
     """`signs` is 1 or -1 for each term in the model, and 0 for the others.
 
-    `prices` has shape (n_terms, 2), for a positive and for a negative sign. A term's merit is its
-    gain over its price.
+    `penalties` has shape (n_terms, 2), for a positive and for a negative sign.
     """
 
-    def __init__(self, tableau: Floats, start: Floats, prices: Floats, damping: float = 0) -> None:
+    def __init__(
+        self, tableau: Floats, start: Floats, penalties: Floats, damping: float = 0
+    ) -> None:
         """Begin with the first terms, whose coefficients `start` has shape (n_terms, 2).
 
         `damping` is an L2 penalty on moving away from those, as in Levenberg's method.
         """
         signs, tableau, sides = (
-            np.zeros(len(prices), np.int64),
+            np.zeros(len(penalties), np.int64),
             tableau.copy(),
-            np.arange(2 * len(prices)),
+            np.arange(2 * len(penalties)),
         )
         signs[: len(start)] = np.sign(start.sum(axis=1))
         tableau[sides, sides] += damping
         tableau[-1, : start.size] += damping * start.ravel()
         tableau[:, -1] = tableau[-1]
-        self.signs, self._tableau, self._prices = signs, tableau, prices
+        self.signs, self._tableau, self._penalties = signs, tableau, penalties
         self._swept = np.zeros(len(tableau) - 1, bool)
         sweep(tableau, self._swept, len(tableau) - 2)
         solve(tableau, self._swept, signs)
@@ -50,16 +51,16 @@ class Stepwise:
         return np.where(self._swept, self._tableau[-1, :-1], 0)
 
     @property
-    def prices(self) -> Floats:
-        return np.where(self.signs < 0, self._prices[:, 1], self._prices[:, 0])
+    def penalties(self) -> Floats:
+        return np.where(self.signs < 0, self._penalties[:, 1], self._penalties[:, 0])
 
     def add_best(self, count: int, allowed: Flags | bool = True) -> None:
         """Add up to `count` terms, each time that of greatest merit, while it is above 1."""
-        prices = np.where(np.reshape(allowed, (-1, 1)), self._prices, np.inf)
-        for _ in range(count if len(prices) else 0):
-            merits = np.zeros(prices.shape)
+        penalties = np.where(np.reshape(allowed, (-1, 1)), self._penalties, np.inf)
+        for _ in range(count if len(penalties) else 0):
+            merits = np.zeros(penalties.shape)
             fill_gains(self._tableau, self.signs, merits)
-            merits /= prices
+            merits /= penalties
             if merits.flat[best := merits.argmax()] <= 1:
                 return
             self.signs[best // 2] = -1 if best % 2 else 1
@@ -70,13 +71,13 @@ class Stepwise:
         solve(self._tableau, self._swept, self.signs)
 
     def net_gains(self) -> Floats:
-        """Return the rise in loss from removing each term and refitting, less its price.
+        """Return the rise in loss from removing each term and refitting, less its penalty.
 
         That is 0 for a term that is not in the model.
         """
         increases = np.zeros(len(self.signs))
         fill_loss_increases(self._tableau, self._swept, increases)
-        return increases - np.where(self.signs, self.prices, 0)
+        return increases - np.where(self.signs, self.penalties, 0)
 
 
 @kernel

@@ -55,7 +55,7 @@ class ClassScore:
     intercept: float
     terms: Sequence[Term] = ()
     coefficients: Floats = field(default_factory=lambda: np.empty((0, 2)))
-    merits: Floats = field(default_factory=lambda: np.empty(0))  # each term's gain over its price
+    merits: Floats = field(default_factory=lambda: np.empty(0))  # each term's gain over its penalty
 
     @cached_property
     def packed(self) -> Ints:
