@@ -29,7 +29,7 @@ N_GUARDED, N_STAND_INS = 2, 3  # columns for which stand-ins are sought, and how
 N_PREFIXES, N_EXTENSIONS = 10, 2  # rules that are made longer, and by up to how many conditions
 # Rounds that pass first. With the main effects settled, the rest depends less on the seed.
 RULES_FROM = 4, 2
-STAND_INS_FROM = 1
+STAND_INS_FROM = 2
 N_NEW_PREFIXES = 4  # of the best singles, which may be extended before they are in the model
 
 

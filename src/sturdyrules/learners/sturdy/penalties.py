@@ -27,27 +27,28 @@ NOISE_POWER = 2.8  # the noise, from 0 to 1, is the unexplained share of the err
 NEARLY_EXACT = 0.1  # an unexplained share below which the labels follow exact rules
 
 # Each pair is the penalty for noiseless labels, and what pure noise adds to it.
-L2 = 0.65, 22.0
+L2 = 0.65, 24
 FIRST_CONDITION = 0.04, 0.25
-FURTHER_CONDITION = 0.2, 7.0  # each other condition of a compound rule
+FURTHER_CONDITION = 0.2, 8  # each other condition of a compound rule
 LONG_MODEL = 0.08, 2.5  # each condition of a model that is past its soft limit
-GIVEN_SIZE = 0.45  # the share of that which is left when the user sets the size
+GIVEN_SIZE = 0.6  # the share of that which is left when the user sets the size
 
 # Further parts of the L0 penalty.
 STAND_IN = 0.13
 BEST_OF_CUTS = 0.35  # times the noise and the log of the number of cuts that were tried
-REVERSAL = 9.0  # times the unexplained share, for going against a column's direction
-SAME_COLUMN = 0.4  # for a column's second term in a nearly exact model, where it only evades the L2
+REVERSAL = 11  # times the unexplained share, for going against a column's direction
+SAME_COLUMN = 0.8  # for a column's second term in a nearly exact model, where it only evades the L2
 SAMPLING = 0.1  # times the noise from using a sample of the copies
 SMALLEST_GAIN = 7.5e-5  # as a share of the base rate's loss, for a condition to be worth reading
-FEW_BINS = 4  # a rule on features with no more has little freedom to overfit
+FEW_BINS = 4  # a rule on features with no more has little freedom to overfit ...
+FEW_BINS_SHARE = 0.5  # ... so its further conditions get this share of the penalty
 
 # A feature's significance is minus the log of its p-value, when it is tested on its own.
 INSIGNIFICANT, MARGIN = 0.65, 2.5  # for each nat short of Bonferroni's level, plus this margin
 WEAK, WEAK_SCALE = 3.5, 15.0  # against fitting what masking hides; it decays with significance
 
-SLOPE_L2, STAND_IN_L2 = 0.07, 1.7  # as multiples of the usual
-HEAVY_TAIL = 0.7  # the L2 penalty on a coefficient w is divided by 1 + HEAVY_TAIL * |w|
+SLOPE_L2, STAND_IN_L2 = 0.04, 1.5  # as multiples of the usual
+HEAVY_TAIL = 1.3  # the L2 penalty on a coefficient w is divided by 1 + HEAVY_TAIL * |w|
 SHARED_L2 = 0.9  # how much of it two identical sides share
 
 
@@ -81,10 +82,12 @@ class Penalties:
         used, stand_in = operators != UNUSED, (operators == IF_MISSING).any(axis=1)
         held = np.arange(len(terms)) < len(score.terms)
         n_further = (used.sum(axis=1) - 1) * ~stand_in
+        few_bins = (~used | (self.data.n_bins[features] <= FEW_BINS)).all(axis=1)
 
         least = SMALLEST_GAIN * self.base_loss
         first = self._at_noise(*FIRST_CONDITION) + SAMPLING * sampling_noise
         penalties = n_further * (self._at_noise(*FURTHER_CONDITION) + least)
+        penalties[few_bins] *= FEW_BINS_SHARE
         penalties += max(first, least) + STAND_IN * stand_in
         log_cuts = self.data.log_cuts[features] * (used & (operators < SLOPE))
         penalties += BEST_OF_CUTS * self.noise * log_cuts.sum(axis=1)
@@ -98,7 +101,6 @@ class Penalties:
 
         if self.unexplained < NEARLY_EXACT:
             penalties += SAME_COLUMN * self._per_class * _repeats(features[:, 0], ~several, score)
-        few_bins = (~used | (self.data.n_bins[features] <= FEW_BINS)).all(axis=1)
         penalties[(n_further > 0) & few_bins & ~held] *= discount
         return penalties[:, None] + self._for_direction(terms, score)
 

@@ -35,7 +35,7 @@ ROUND_WORK, AUTO_ROUNDS = 1000.0, (8, 18)
 # rounds. Under the penalties for pure noise, a tiny table or one of many classes could never start.
 FIRST_GUESS, WARM_ROUNDS = 0.4, 3
 # One Newton step understates the gain of an exact rule, so early rounds lower its penalty.
-DISCOUNT, DISCOUNT_ROUNDS = 0.3, 9
+DISCOUNT, DISCOUNT_ROUNDS = 0.25, 10
 # Against overfitting. Both are multiplied by the number of conditions over the number of rows.
 OPTIMISM = 0.2, 3.6  # added to the unexplained share: a constant, and a multiple of that share
 SHRINKAGE = 1.6  # of the final log odds, whose slope on new rows would otherwise be below 1
