@@ -16,8 +16,8 @@ assembly     a calibrated Scorecard, with whole points from `rounding`
 A term has two *sides*, true and false, each with its own coefficient. Its *merit* is its gain over
 its penalty. A *stand-in* is a term that applies only when another column, its *guard*, is missing.
 
-The constants were tuned together by stochastic approximation on forty public tables, for accuracy
-under masking, size and time. Most can move by a third with little effect.
+The constants were tuned together by random search on forty public tables, for accuracy
+under masking, size and time.
 """
 
 from sturdyrules.learners.sturdy.estimator import SturdyRulesClassifier

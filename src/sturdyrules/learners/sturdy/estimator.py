@@ -35,7 +35,7 @@ class SturdyRulesClassifier(ScorecardEstimator):
     Parameters
     ----------
     max_conditions : the most conditions in all terms together. "auto" takes the shortest scorecard
-        that is about as good as the best, with at most 50 conditions for each class.
+        that is about as good as the best, with at most 70 conditions for each class.
     max_rule_length : the most conditions in one rule, from 1 to 4. With 1 there are no compound
         rules and no stand-ins.
     monotonic_cst : {column: 1 or -1}, or a list with an entry for each column. The probability of

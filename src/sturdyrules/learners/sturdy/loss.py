@@ -20,7 +20,7 @@ from sturdyrules.learners.sturdy.masking import Batch
 from sturdyrules.learners.sturdy.terms import Floats32, fill_design
 from sturdyrules.threads import Mapper
 
-LABEL_WEIGHT = 1.8  # the factor on a whole copy's gradient
+LABEL_WEIGHT = 1.75  # the factor on a whole copy's gradient
 MAX_SCORE = 25.0  # keeps a sum of odds accurate when one of them is taken out
 BLOCK = 2048  # copies whose design matrix stays in cache
 

@@ -11,13 +11,13 @@ from sturdyrules.kernels import kernel
 from sturdyrules.learners.sturdy.binning import MISSING, YES, BinnedData, Bytes, Kind
 from sturdyrules.learners.sturdy.rows import allocate, subsample, systematic_sample
 
-WHOLE_WEIGHT = 0.34  # the whole copies' share of the loss
+WHOLE_WEIGHT = 0.35  # the whole copies' share of the loss
 MOST_WHOLE = 0.56  # and at most this share of a batch
-LEAST_MASKED, MOST_MASKED = 0.15, 0.66  # each masked copy loses a share of its cells in this range
+LEAST_MASKED, MOST_MASKED = 0.13, 0.64  # each masked copy loses a share of its cells in this range
 STRONGEST_MASKED = 0.6  # the least for the strongest column, whose loss would hurt most
 JITTER = 0.16  # the range of the noise on numbers, as a share of the bins, for 200 rows
 EXACT_BINS = 12  # a column with no more gets none
-LOOKS_BLANK = 0.6  # how often a masked cell looks blank, and not like an absent column
+LOOKS_BLANK = 0.55  # how often a masked cell looks blank, and not like an absent column
 FEWEST_DONORS = 10  # values that a class needs, for its blanks to be filled from its own rows
 
 

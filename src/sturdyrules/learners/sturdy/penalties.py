@@ -27,8 +27,8 @@ NOISE_POWER = 2.8  # the noise, from 0 to 1, is the unexplained share of the err
 NEARLY_EXACT = 0.1  # an unexplained share below which the labels follow exact rules
 
 # Each pair is the penalty for noiseless labels, and what pure noise adds to it.
-L2 = 0.65, 24
-FIRST_CONDITION = 0.04, 0.25
+L2 = 0.65, 25
+FIRST_CONDITION = 0.04, 0.3
 FURTHER_CONDITION = 0.2, 8  # each other condition of a compound rule
 LONG_MODEL = 0.08, 2.5  # each condition of a model that is past its soft limit
 GIVEN_SIZE = 0.6  # the share of that which is left when the user sets the size
@@ -41,14 +41,14 @@ SAME_COLUMN = 0.8  # for a column's second term in a nearly exact model, where i
 SAMPLING = 0.1  # times the noise from using a sample of the copies
 SMALLEST_GAIN = 7.5e-5  # as a share of the base rate's loss, for a condition to be worth reading
 FEW_BINS = 4  # a rule on features with no more has little freedom to overfit ...
-FEW_BINS_SHARE = 0.5  # ... so its further conditions get this share of the penalty
+FEW_BINS_SHARE = 0.3  # ... so its further conditions get this share of the penalty
 
 # A feature's significance is minus the log of its p-value, when it is tested on its own.
 INSIGNIFICANT, MARGIN = 0.65, 2.5  # for each nat short of Bonferroni's level, plus this margin
 WEAK, WEAK_SCALE = 3.5, 15.0  # against fitting what masking hides; it decays with significance
 
-SLOPE_L2, STAND_IN_L2 = 0.04, 1.5  # as multiples of the usual
-HEAVY_TAIL = 1.3  # the L2 penalty on a coefficient w is divided by 1 + HEAVY_TAIL * |w|
+SLOPE_L2, STAND_IN_L2 = 0.04, 1.2  # as multiples of the usual
+HEAVY_TAIL = 1.2  # the L2 penalty on a coefficient w is divided by 1 + HEAVY_TAIL * |w|
 SHARED_L2 = 0.9  # how much of it two identical sides share
 
 
@@ -66,7 +66,7 @@ class Penalties:
 
     @property
     def l2(self) -> float:
-        return (L2[0] + L2[1] * self.noise) * (2 / self.data.n_classes) ** 1.3
+        return (L2[0] + L2[1] * self.noise) * (2 / self.data.n_classes) ** 1.5
 
     @property
     def long_model(self) -> float:

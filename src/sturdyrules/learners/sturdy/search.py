@@ -24,6 +24,7 @@ from sturdyrules.threads import Mapper
 COPIES_PER_ROW, FEWEST_COPIES, MOST_COPIES = 3.0, 12_000, 25_000  # in a batch
 FIRST_BATCH = 0.75  # as a multiple of that; the batches grow to their full size in six rounds
 FINAL_BATCH, MOST_FINAL_COPIES = 3.0, 45_000  # larger, since it settles the points
+MULTICLASS_BATCH = 0.7  # of those limits, since each class makes its own pass over a batch
 SAMPLED_BELOW = 0.15, 0.5  # see `residuals`; the second is for where most copies are settled
 
 FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 11, 30, 2
@@ -78,7 +79,8 @@ class Search:
     def run(self, *, propose: bool = True) -> list[ClassScore]:
         """Return each class's score. Without `propose`, only the required terms are fitted."""
         n_rows, settings = len(self.data.rows.labels), self.settings
-        n_copies = np.clip(COPIES_PER_ROW * n_rows, FEWEST_COPIES, MOST_COPIES)
+        scale = 1 if len(self.labels) == 1 else MULTICLASS_BATCH
+        n_copies = np.clip(COPIES_PER_ROW * n_rows, FEWEST_COPIES, MOST_COPIES * scale)
         planned = np.clip(ROUND_WORK / (n_rows * len(self.labels)) ** 0.5, *AUTO_ROUNDS)
         n_rounds = int(planned) if settings.auto_size else MOST_ROUNDS
         longest = min(settings.max_rule_length, self.budget.limit)
@@ -95,7 +97,7 @@ class Search:
                 break
 
         # Terms that only suited the masks of the last batch lose their merit on a fresh one.
-        loss, done = self._draw(min(n_copies * FINAL_BATCH, MOST_FINAL_COPIES)), 0
+        loss, done = self._draw(min(n_copies * FINAL_BATCH, MOST_FINAL_COPIES * scale)), 0
         while done < FINAL_ROUNDS or self.budget.room < 0:
             for label in steps("final points, class", self.labels):
                 self._step(loss, label)

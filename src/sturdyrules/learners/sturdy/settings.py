@@ -21,7 +21,7 @@ from sturdyrules.tables.table import Examples, Schema
 
 MAX_CONDITIONS = 20_000
 MAX_RULE_LENGTH = 4
-CONDITIONS_PER_CLASS = 50  # the cap of "auto"
+CONDITIONS_PER_CLASS = 70  # the cap of "auto"
 FEWEST_CODED = 3  # rows with a code; a lone 77 is as likely to be the largest measurement
 
 
