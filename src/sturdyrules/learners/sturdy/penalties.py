@@ -41,7 +41,9 @@ SAME_COLUMN = 0.8  # for a column's second term in a nearly exact model, where i
 SAMPLING = 0.1  # times the noise from using a sample of the copies
 SMALLEST_GAIN = 7.5e-5  # as a share of the base rate's loss, for a condition to be worth reading
 FEW_BINS = 4  # a rule on features with no more has little freedom to overfit ...
-FEW_BINS_SHARE = 0.3  # ... so its further conditions get this share of the penalty
+FEW_BINS_SHARE = 0.3  # ... so its further conditions get this share of the penalty ...
+LOW_NOISE = 0.25  # ... until less than this is unexplained. From then on, ...
+LOW_NOISE_CONDITION = 0.3  # ... a two-class model pays this for each condition on such a feature
 
 # A feature's significance is minus the log of its p-value, when it is tested on its own.
 INSIGNIFICANT, MARGIN = 0.65, 2.5  # for each nat short of Bonferroni's level, plus this margin
@@ -82,7 +84,8 @@ class Penalties:
         used, stand_in = operators != UNUSED, (operators == IF_MISSING).any(axis=1)
         held = np.arange(len(terms)) < len(score.terms)
         n_further = (used.sum(axis=1) - 1) * ~stand_in
-        few_bins = (~used | (self.data.n_bins[features] <= FEW_BINS)).all(axis=1)
+        coarse = used & (self.data.n_bins[features] <= FEW_BINS)
+        few_bins = (coarse == used).all(axis=1) & (self.unexplained > LOW_NOISE)
 
         least = SMALLEST_GAIN * self.base_loss
         first = self._at_noise(*FIRST_CONDITION) + SAMPLING * sampling_noise
@@ -99,6 +102,8 @@ class Penalties:
         n_sharing = np.where(shared, np.maximum(n_uses, 1)[features], 1)
         penalties += (self._by_feature[features] * used / n_sharing).sum(axis=1)
 
+        if self.unexplained <= LOW_NOISE and self.data.n_classes == 2:
+            penalties += LOW_NOISE_CONDITION * coarse.sum(axis=1)
         if self.unexplained < NEARLY_EXACT:
             penalties += SAME_COLUMN * self._per_class * _repeats(features[:, 0], ~several, score)
         penalties[(n_further > 0) & few_bins & ~held] *= discount

@@ -28,6 +28,7 @@ from sturdyrules.models.scorecard.terms import MAX_STEPS, STEP_TOLERANCE
 from sturdyrules.tables.table import Column, Table
 
 ROUND_STEPS = 1, 2, 5  # times a power of ten
+OUTLIERS = 5
 SAMPLE_SIZE = 500  # rows on which a slope's steps are chosen
 
 
@@ -63,11 +64,19 @@ class Rounder:
             return replace(stated, points=(points,), share=self._share(term))
         position = self.table.schema.position_of[stated.column]
         known = self.data.features[position].codes > 0
-        values = self.table.values[position, known][:: 1 + int(known.sum()) // SAMPLE_SIZE]
+        values = self.table.values[position, known]
+        # A slope levels off before the last few rows, which are too few to vouch for it.
+        n_beyond = min(len(values) // 200, OUTLIERS)
+        top = (
+            float(np.partition(values, -n_beyond - 1)[-n_beyond - 1])
+            if len(values)
+            else stated.high
+        )
+        values = values[:: 1 + len(values) // SAMPLE_SIZE]
         values, rise = values.clip(-MAX_SLOPE_VALUE, MAX_SLOPE_VALUE), if_true - if_false
         values = values if len(values) else np.array([stated.low, stated.high])
         own = [Staircase(stated.low, stated.step, stated.n_steps, round(rise / stated.n_steps))]
-        choices = own if given or abs(rise) < 0.5 else list(_staircases(stated, values, rise))
+        choices = own if given or abs(rise) < 0.5 else list(_staircases(stated, values, rise, top))
         slope = _closest(choices, stated, values, if_false, rise)
         return replace(slope, label=label).measured(values)
 
@@ -121,9 +130,9 @@ class Staircase(NamedTuple):
     per_step: int
 
 
-def _staircases(line: Slope, values: Floats, rise: float) -> Iterator[Staircase]:
-    """Yield the staircases of round numbers that rise about as a line does, within the values."""
-    span, top = line.high - line.low, max(float(values.max()), line.high)
+def _staircases(line: Slope, values: Floats, rise: float, top: float) -> Iterator[Staircase]:
+    """Yield the staircases of round numbers that rise about as a line does, up to `top`."""
+    span = line.high - line.low
     for step in _round_steps(span / abs(rise), span, _resolution(values)):
         slope = rise * step / span
         lows = {n * to(line.low / step / n) for n in (1, 10) for to in (math.floor, math.ceil)}
