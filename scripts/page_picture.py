@@ -15,7 +15,7 @@ PATIENT = {"TSH": "28", "T3": "1.1", "TT4": "62", "T4U": "1.05"}  # FTI was not 
 
 X = read_table(ROOT / "data" / "thyroid.csv")
 y = X.pop("class")
-model = SturdyRulesClassifier(max_conditions=12).fit(X, y)
+model = SturdyRulesClassifier(max_conditions=6).fit(X, y)
 
 with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
