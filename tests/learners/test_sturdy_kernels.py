@@ -310,10 +310,10 @@ def test_sweeping_inverts_and_can_be_undone(rng):
     found, swept = tableau.copy(), np.zeros(12, bool)
     for k in rng.permutation(11):
         sweep(found, swept, k)
-    np.testing.assert_allclose(found[:-1, :-1], -np.linalg.inv(tableau[:-1, :-1]))
+    np.testing.assert_allclose(np.tril(found[:-1, :-1]), -np.tril(np.linalg.inv(tableau[:-1, :-1])))
     for k in rng.permutation(11):
         sweep(found, swept, k)
-    np.testing.assert_allclose(found, tableau)
+    np.testing.assert_allclose(np.tril(found), np.tril(tableau))
     assert not swept.any()
 
 

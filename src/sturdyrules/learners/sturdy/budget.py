@@ -88,9 +88,7 @@ class Budget:
     def _weakest_conditions(self, excluded: Sequence[Term]) -> Floats:
         """Return each condition's part of its term's gain, from the least up."""
         skipped = set(excluded)
-        found = [
-            (len(t), sum(gains.values())) for t, gains in self.rules.items() if t not in skipped
-        ]
+        found = [(len(t), sum(g.values())) for t, g in self.rules.items() if t not in skipped]
         found += [(len(t), gain) for slopes in self._slopes.values() for t, gain in slopes.items()]
         sizes, gains = np.array(found).reshape(-1, 2).T
         return np.sort(np.repeat(gains / sizes, sizes.astype(np.int64)))

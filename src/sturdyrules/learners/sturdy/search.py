@@ -95,6 +95,12 @@ class Search:
             self._estimate_noise(loss, np.interp(done + 1, [0, WARM_ROUNDS], [FIRST_GUESS, 1]))
             if len(gains) >= FEWEST_ROUNDS and np.mean(gains[-2:]) < TOLERANCE * self._loss:
                 break
+            if (
+                settings.auto_size
+                and self._is_solved
+                and len(gains) >= max(0.7 * n_rounds, AUTO_ROUNDS[0])
+            ):
+                break
 
         # Terms that only suited the masks of the last batch lose their merit on a fresh one.
         loss, done = self._draw(min(n_copies * FINAL_BATCH, MOST_FINAL_COPIES * scale)), 0
@@ -108,6 +114,11 @@ class Search:
     @property
     def _loss(self) -> float:
         return self.base_loss * self.penalties.unexplained_masked
+
+    @property
+    def _is_solved(self) -> bool:
+        """Tell whether a large table's whole rows are all but certain, leaving little to find."""
+        return self.penalties.unexplained < 0.01 and self.n_effective > 5000
 
     def _draw(self, n_copies: float) -> SoftmaxLoss:
         batch = self.augmenter.draw(int(n_copies), jittered=self.budget.size >= SIMPLE)

@@ -39,7 +39,6 @@ class Stepwise:
         signs[: len(start)] = np.sign(start.sum(axis=1))
         tableau[sides, sides] += damping
         tableau[-1, : start.size] += damping * start.ravel()
-        tableau[:, -1] = tableau[-1]
         self.signs, self._tableau, self._penalties = signs, tableau, penalties
         self._swept = np.zeros(len(tableau) - 1, bool)
         sweep(tableau, self._swept, len(tableau) - 2)
@@ -85,7 +84,7 @@ def fill_gains(tableau: Floats, signs: Ints, gains: Floats) -> None:
     """Write the fall in loss from adding each term that is out, with either sign."""
     for t in range(len(signs)):
         i, j = 2 * t, 2 * t + 1
-        a, b, c = tableau[i, i], tableau[i, j], tableau[j, j]
+        a, b, c = tableau[i, i], tableau[j, i], tableau[j, j]
         for k in range(0 if signs[t] else 2):
             u, v = (1 - 2 * k) * tableau[-1, i], (1 - 2 * k) * tableau[-1, j]
             x, y = c * u - b * v, a * v - b * u
@@ -99,7 +98,7 @@ def fill_gains(tableau: Floats, signs: Ints, gains: Floats) -> None:
 def fill_loss_increases(tableau: Floats, swept: Flags, increases: Floats) -> None:
     for t in range(len(increases)):
         i, j = 2 * t, 2 * t + 1
-        a, b, c = -tableau[i, i], -tableau[i, j], -tableau[j, j]
+        a, b, c = -tableau[i, i], -tableau[j, i], -tableau[j, j]
         u, v = tableau[-1, i], tableau[-1, j]
         if swept[i] and swept[j]:
             increases[t] = (c * u * u - 2 * b * u * v + a * v * v) / (a * c - b * b) / 2
@@ -124,13 +123,13 @@ def solve(tableau: Floats, swept: Flags, signs: Ints) -> None:
 
 @kernel
 def sweep(tableau: Floats, swept: Flags, k: int) -> None:
-    """Sweep row k of a symmetric tableau in, or back out."""
+    """Sweep row k of a symmetric tableau in, or back out. Only its lower triangle is kept up."""
     pivot, pivot_row = tableau[k, k], np.empty(len(tableau))
     for j in range(len(tableau)):
-        pivot_row[j] = tableau[k, j]
+        pivot_row[j] = tableau[k, j] if j < k else tableau[j, k]
     for i in range(len(tableau)):
         row, factor = tableau[i], pivot_row[i] / pivot
-        for j in range(len(row)):
+        for j in range(i + 1):
             row[j] -= factor * pivot_row[j]
     scale = (-1.0 if swept[k] else 1.0) / pivot
     for i in range(len(tableau)):
