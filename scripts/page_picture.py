@@ -11,7 +11,7 @@ from sturdyrules import SturdyRulesClassifier, read_table
 
 ROOT = Path(__file__).parents[1]
 OFFLINE = ["--disable-background-networking", "--disable-component-update"]
-PATIENT = {"TSH": "28", "T3": "1.1", "TT4": "62", "T4U": "1.05"}  # FTI was not measured
+PATIENT = {"TSH": "28", "TT4": "62"}  # FTI was not measured
 
 X = read_table(ROOT / "data" / "thyroid.csv")
 y = X.pop("class")

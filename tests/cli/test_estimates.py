@@ -242,3 +242,10 @@ def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
         with announce_compiling():
             kernel(1), kernel(1.5)
         assert capsys.readouterr().err.count("Compiling") == announcements
+
+
+def test_a_column_cannot_be_given_both_directions(tmp_path, capsys):
+    patients().to_csv(tmp_path / "data.csv", index=False)
+    options = ["--monotone", "age=up", "--monotone", "age=down"]
+    assert main(["fit", str(tmp_path / "data.csv"), *options]) == 1
+    assert "both directions" in capsys.readouterr().err

@@ -104,3 +104,12 @@ def test_what_the_rows_cannot_tell_is_nan():
     perfect = assessed((risks > 0.5).astype(int), risks)
     assert perfect.scores["auc"].value == 1 > 0.9 > perfect.scores["auc"].low
     assert np.isnan(perfect.calibration.slope.value)
+
+
+def test_at_the_models_own_threshold_a_tie_counts_as_the_model_decided():
+    labels, risks = np.array([0, 0, 1, 1] * 5), np.array([0.1, 0.2, 0.5, 0.9] * 5)
+    predicted = Predicted(np.column_stack([1 - risks, risks]), (risks >= 0.5).astype(int))
+    design, folds = Design(np.ones(20), np.arange(20)), np.zeros(20, int)
+    found = assess(Predictions(labels, design, 1, {0: [predicted]}, folds), TARGET, positive=1)
+    (own,) = (row for row in found.thresholds if row.probability == 0.5)
+    assert own.sensitivity.value == found.recall["yes"].value == 1

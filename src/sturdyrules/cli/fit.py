@@ -63,6 +63,8 @@ def run(arguments: Namespace) -> None:
 
 def _learner(arguments: Namespace) -> RuleLearner:
     learner: RuleLearner = resolve(LEARNERS[arguments.method].estimator)()
+    if len(dict(arguments.monotone)) < len(set(arguments.monotone)):
+        raise InputError("--monotone gives one column both directions")
     named = {
         "max_conditions": arguments.max_conditions,
         "monotonic_cst": dict(arguments.monotone) or None,

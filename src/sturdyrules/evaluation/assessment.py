@@ -88,7 +88,10 @@ def assess(
     else:
         risks, events = probabilities[:, positive], labels == positive
         cuts = _round_thresholds(shares[positive]) | ({threshold} if threshold else set())
-        thresholds = [_threshold(cut, risks, events, design) for cut in sorted(cuts)]
+        flagged = {cut: risks > cut for cut in sorted(cuts)}
+        if threshold or not costs:  # whole points often land right on the model's own cut-off
+            flagged[threshold or 0.5] = choices == positive
+        thresholds = [_threshold(cut, rows, events, design) for cut, rows in flagged.items()]
         roc = _roc(risks, events, design.weights)
     return Assessment(
         n_rows=len(labels),
@@ -154,8 +157,7 @@ def _round_thresholds(prevalence: float) -> set[float]:
     return {0.5} | {cut for cut in (float(f"{cut:.1g}") for cut in cuts) if 0 < cut < 1}
 
 
-def _threshold(cut: float, risks: Floats, events: Flags, design: Design) -> Threshold:
-    flagged = risks > cut
+def _threshold(cut: float, flagged: Flags, events: Flags, design: Design) -> Threshold:
     return Threshold(
         cut,
         sensitivity=design.share(flagged, among=events),

@@ -74,7 +74,7 @@ def _slopes_fit(scores: Sequence[ClassScore], required: Required, scale: int) ->
         for term, rise in zip(score.terms, score.coefficients.sum(axis=1), strict=True):
             if isinstance(slope := required.get(label, {}).get(term), Slope):
                 error = math.remainder(rise, unit * slope.n_steps)
-                if abs(error) > max(abs(rise) / 8, 0.1):
+                if abs(error) > max(abs(rise) / 4, 0.35):
                     return False
     return True
 

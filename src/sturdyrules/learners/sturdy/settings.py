@@ -141,7 +141,7 @@ def _monotonic(given: Any, examples: Examples) -> Ints:
         if direction and not (column.numeric or column.ordered or _is_yes_no(column.code_of)):
             raise InputError(
                 f'monotonic_cst: the categories of "{column.name}" have no order; '
-                "make it an ordered Categorical, or numbers"
+                "write them as numbers or, in Python, make the column an ordered Categorical"
             )
         # Two categories are coded in the order of the schema, which need not be "no", then "yes".
         flipped = not column.ordered and _is_yes_no(list(column.code_of)[::-1], in_order=True)
