@@ -31,6 +31,7 @@ FEWEST_ROUNDS, MOST_ROUNDS, FINAL_ROUNDS = 11, 30, 2
 TOLERANCE = 0.0015  # after the fewest, rounds go on while they take this share off the loss
 # With "auto", a large table gets fewer rounds: ROUND_WORK / sqrt(rows * scores), in this range.
 ROUND_WORK, AUTO_ROUNDS = 1000.0, (8, 18)
+SOLVED_ROUNDS = 7  # see `_is_solved`
 
 # The unexplained share is taken to be at most FIRST_GUESS, and that limit rises to 1 over the first
 # rounds. Under the penalties for pure noise, a tiny table or one of many classes could never start.
@@ -95,15 +96,13 @@ class Search:
             self._estimate_noise(loss, np.interp(done + 1, [0, WARM_ROUNDS], [FIRST_GUESS, 1]))
             if len(gains) >= FEWEST_ROUNDS and np.mean(gains[-2:]) < TOLERANCE * self._loss:
                 break
-            if (
-                settings.auto_size
-                and self._is_solved
-                and len(gains) >= max(0.7 * n_rounds, AUTO_ROUNDS[0])
-            ):
+            if self._is_solved and len(gains) >= SOLVED_ROUNDS:
                 break
 
+        if not self._is_solved:
+            n_copies = min(n_copies * FINAL_BATCH, MOST_FINAL_COPIES * scale)
         # Terms that only suited the masks of the last batch lose their merit on a fresh one.
-        loss, done = self._draw(min(n_copies * FINAL_BATCH, MOST_FINAL_COPIES * scale)), 0
+        loss, done = self._draw(n_copies), 0
         while done < FINAL_ROUNDS or self.budget.room < 0:
             for label in steps("final points, class", self.labels):
                 self._step(loss, label)
@@ -118,7 +117,8 @@ class Search:
     @property
     def _is_solved(self) -> bool:
         """Tell whether a large table's whole rows are all but certain, leaving little to find."""
-        return self.penalties.unexplained < 0.01 and self.n_effective > 5000
+        is_large = self.settings.auto_size and self.n_effective > 5000
+        return is_large and self.penalties.unexplained < 0.01
 
     def _draw(self, n_copies: float) -> SoftmaxLoss:
         batch = self.augmenter.draw(int(n_copies), jittered=self.budget.size >= SIMPLE)
