@@ -68,10 +68,8 @@ class Budget:
             if not held.any():
                 break
             gain_each = np.where(held, (gains + elsewhere) / sizes, np.inf)
-            weakest, least = (
-                int(gain_each.argmin()),
-                long_model if sizes @ held > self._soft_limit else 0.0,
-            )
+            weakest = int(gain_each.argmin())
+            least = long_model if sizes @ held > self._soft_limit else 0.0
             if (excess := needed @ held - self.room) > 0:
                 # The term stays only if enough of the other classes' conditions are weaker still.
                 if others is None:

@@ -178,7 +178,7 @@ class Search:
         tableau = residuals.normal_equations(terms, self.data.heights, self.threads)
         hessian = tableau[:-1, :-1]
         np.fill_diagonal(hessian, hessian.diagonal() * (1 + 1e-5) + 1e-9)  # beyond float32's error
-        tableau[:-1, -1] = tableau[-1, :-1] = tableau[-1, :-1] + hessian @ start
+        tableau[-1, :-1] += hessian @ start  # `Stepwise` reads only the lower triangle
         hessian[:-1, :-1] += self.penalties.ridge(terms, start[:-1], hessian[:-1, :-1])
         return tableau
 

@@ -31,12 +31,9 @@ class Stepwise:
 
         `damping` is an L2 penalty on moving away from those, as in Levenberg's method.
         """
-        signs, tableau, sides = (
-            np.zeros(len(penalties), np.int64),
-            tableau.copy(),
-            np.arange(2 * len(penalties)),
-        )
+        signs = np.zeros(len(penalties), np.int64)
         signs[: len(start)] = np.sign(start.sum(axis=1))
+        tableau, sides = tableau.copy(), np.arange(2 * len(penalties))
         tableau[sides, sides] += damping
         tableau[-1, : start.size] += damping * start.ravel()
         self.signs, self._tableau, self._penalties = signs, tableau, penalties
