@@ -5,6 +5,8 @@ from copy import deepcopy
 
 from snakemake.utils import min_version
 
+from sturdyrules.study.imports import RULES
+from sturdyrules.study.plan import SPLIT_RULES, any_of
 from sturdyrules.study.session import Study
 
 min_version("9.27")
@@ -17,21 +19,21 @@ configfile: "config.yaml"
 
 
 study = Study({**config, **overrides}, workflow, rules, checkpoints)
-plan, settings = study.plan, study.plan.config
-
-# Each rule's first input is `rerun_if_changed(RULE)`. Its body, `run_stage(RULE, ...)`, calls
-# sturdyrules.study.stages.RULE.run with the inputs, outputs and params that have names.
-rerun_if_changed = study.rerun_if_changed
-run_stage = study.run_stage
-
-RESULTS = plan.results
+plan, settings, RESULTS = study.plan, study.plan.config, study.plan.results
 LOGS = f"{RESULTS}/logs"
 DATASET = f"{RESULTS}/{{dataset}}"
 SPLIT = f"{DATASET}/seed{{seed}}"
 
 
 wildcard_constraints:
-    **plan.wildcard_patterns,
+    dataset=any_of(settings.datasets),
+    seed=r"\d+(?:\.\d+)?",
+    k=r"\d+",
+    learner=any_of(plan.learners),
+    baseline=any_of(plan.baselines),
+    model=rf"k\d+|{any_of(plan.methods)}",
+    mask=any_of(settings.masks),
+    missing=r"[\d.e-]+",
 
 
 include: "workflow/rules/data.smk"
@@ -44,7 +46,9 @@ include: "workflow/rules/papers.smk"
 rule all:
     default_target: True
     input:
-        study.unless_finished(rules.report.output.page),
+        study.unless_finished,
+    params:
+        lambda _: [settings.model_dump(), *map(plan.data, settings.datasets), plan.all_code(RULES)],
 
 
 onstart:

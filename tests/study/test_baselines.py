@@ -1,5 +1,6 @@
 """The built-in baselines, and a researcher's own classifier as a contestant."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.tree import ExtraTreeClassifier
 from sturdyrules import InputError
 from sturdyrules.study.baselines import NaiveBayes, Wrapped, make_baseline
 from sturdyrules.study.config import BASELINES
+from sturdyrules.study.fitted import write_baseline
 from sturdyrules.study.imputation import make_imputer
 from sturdyrules.tables.frames import to_examples
 
@@ -114,3 +116,13 @@ def test_an_estimator_built_inside_fit_is_seeded(rows):
 
     first, *others = (Wrapped(Secretive(), True).learn(rows).answer(rows)[1] for _ in range(4))
     assert (first == others).all()
+
+
+def test_a_baselines_bytes_do_not_depend_on_what_was_unpickled_before(rows, tmp_path):
+    written = []
+    for name in (sys.intern("criterion"), "".join(["crit", "erion"])):
+        tree = ExtraTreeClassifier()
+        tree.__dict__ = {name: "criterion"}
+        write_baseline(file := tmp_path / "tree.pickle", Wrapped(tree, True), rows.target)
+        written.append(file.read_bytes())
+    assert written[0] == written[1]

@@ -17,7 +17,6 @@ from sturdyrules.study.stages import (
     evaluate,
     fit,
     fit_baseline,
-    lose_columns,
     mask,
     split,
     summarize,
@@ -53,13 +52,12 @@ def run_study(folder, frame, dataset=None, failures=(), **keys):
             else:
                 fit_baseline.run(train, model, timing, **method.baseline)
             cell = {"dataset": "d", "seed": seed, "model": method.name}
-            scores += [f"{stem}.jsonl", f"{stem}-columns.jsonl"]
-            files = (masked, scores[-2], f"{stem}.parquet")
-            evaluate.run(model, train, *files, views, cell, **pricing, timing=timing)
-            lose_columns.run(model, test, scores[-1], cell, config.metric_for("d"), **pricing)
+            scores.append(f"{stem}.jsonl")
+            files = (model, train, test, masked, scores[-1], f"{stem}.parquet")
+            evaluate.run(*files, views, cell, config.metric_for("d"), **pricing, timing=timing)
     paths = {name: f"{folder}/{name}.csv" for name in TABLES}
     record = folder / "run.json"
-    text = summarize.run(scores, [about], **paths, record=record, config=given, failures=failures)
+    text = summarize.run(scores, [about], **paths, record=record, study=config, failures=failures)
     tables = {name: pd.read_csv(path) for name, path in paths.items()}
     return json.loads(record.read_text()), tables, text
 

@@ -38,7 +38,7 @@ CONFIGS = {
     "split": [{}, {"test_share": 0.4}],
     "cra": [{}, {"n_bins": 4}],
 }
-MASKING = 'run_stage("mask", wildcards, input, output, params, log'
+MASKING = 'run_stage("mask", wildcards, log, **input, **output, **'
 TRAINING = "src/sturdyrules/study/stages/train.py"
 FIRST_ROW = "\n5.1,3.5,1.4,0.2,"
 EDITS = {  # each changes the scores: a file, a piece of its text, and what takes that one's place
@@ -46,7 +46,11 @@ EDITS = {  # each changes the scores: a file, a piece of its text, and what take
     "our code": (TRAINING, "    codes = ", "    clusters[:] = 0\n    codes = "),
     "their fit": ("helper.py", "STRIDE = 1", "STRIDE = 10 - 1"),
     "their predict": ("helper.py", "SMOOTHING = 0.125", "SMOOTHING = 0.5"),
-    "a rule's body": ("workflow/rules/data.smk", MASKING + ")", MASKING + ', seed="9")'),
+    "a rule's body": (
+        "workflow/rules/data.smk",
+        MASKING + "params",
+        MASKING + 'dict(params, seed="9")',
+    ),
 }
 OWN_FILES = [f"results/{name}" for name in ("figures/a.svg", "tables/a.csv", "logs/a.log", "a.txt")]
 TIMED = re.compile(r"\.fingerprints/|/timing\.json$|/(scores|all)\.jsonl$|^times\.csv$")

@@ -34,7 +34,7 @@ def modules_and_their_imports():
 
 def test_the_quick_scan_finds_every_import_that_the_parser_does():
     for module, imported in modules_and_their_imports():
-        assert imported <= imports.module_checksums(module).keys(), module
+        assert imported <= set(imports._scan_module(module)[1]), module
 
 
 def test_imports_point_one_way():
@@ -44,34 +44,51 @@ def test_imports_point_one_way():
             assert not [name for name in imported if name.split(".")[1] in above], module
 
 
-@pytest.mark.parametrize("edited", ["own/__init__.py", "own/deep/far.py", "helper.py", "last.py"])
+@pytest.mark.parametrize(
+    "edited", ["own/__init__.py", "own/deep/far.py", "helper.py", "last.py", "unused.py"]
+)
 def test_a_users_code_is_followed_through_packages_and_modules(tmp_path, monkeypatch, edited):
     files = {
         "own/__init__.py": "from .deep import far",
         "own/deep/far.py": "def fit():\n    import os, helper",
         "helper.py": "try: from last import x\nexcept ImportError: import absent",
         "last.py": "import yaml",
+        "unused.py": "import helper",
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
 
-    def checksums():
-        imports._scan_other.cache_clear()
+    def checksum():
+        imports._scan_package.cache_clear()
+        imports.code_checksum.cache_clear()
         with mock.patch.dict(sys.modules):
-            return imports.module_checksums("own.model")
+            return imports.code_checksum("own.model")
 
-    before = checksums()
-    assert before.keys() == {"own", "helper", "last", "yaml"}
+    before = checksum()
     (tmp_path / edited).write_text(files[edited] + "\nx = 1")
-    assert checksums() != before
+    assert (checksum() != before) == (edited != "unused.py")
 
 
-def test_our_public_names_lead_to_the_learners(tmp_path, monkeypatch):
-    (tmp_path / "wrapper.py").write_text("from sturdyrules import PrismClassifier")
-    monkeypatch.syspath_prepend(tmp_path)
-    assert "sturdyrules.learners.prism.covering" in imports.module_checksums("wrapper")
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import os, far as near",
+        "import os as far_away, far.inner",
+        "import os; import far",
+        "import os, \\\n    far",
+        "from far \\\n    import x",
+        "from far import *",
+        "from far import(x)",
+        "from far.inner import (\n    x,  # (a comment)\n    y,\n)",
+        "if True:\r\n\timport far\r\n",
+        "\ufeffimport far",
+    ],
+)
+def test_an_import_is_found_however_it_is_written(tmp_path, source):
+    (file := tmp_path / "near.py").write_bytes(source.encode())
+    assert "far" in {name.partition(".")[0] for name in imports._scan([file])[1]}
 
 
 def test_a_run_with_nothing_to_do_loads_no_heavy_library():

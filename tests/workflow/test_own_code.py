@@ -38,6 +38,14 @@ def test_an_estimator_in_the_settings_and_a_module_on_a_path_that_it_adds(fresh)
     assert fresh.read("results/confusion.csv") != before
 
 
+def test_a_classifier_built_on_our_public_names_follows_our_code(fresh):
+    fresh.write("wrapper.py", "from sturdyrules import PrismClassifier as Wrapped")
+    fresh.configure(methods=[{"name": "m", "use": "wrapper.Wrapped"}])
+    fresh.run(model := "results/flowers/seed0/m/baseline.pickle")
+    fresh.append("src/sturdyrules/learners/prism/covering.py")
+    assert jobs(fresh.run(model, "--dry-run")) == {"fit_baseline": 1}
+
+
 def test_a_rule_added_to_a_project_reruns_when_edited(fresh):
     (fresh.folder / "Snakefile").rename(fresh.folder / "Ours")
     fresh.write("Snakefile", 'include: "Ours"\n' + CLEAN)

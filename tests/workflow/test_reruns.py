@@ -10,11 +10,11 @@ import pytest
 from projects import METRICS, SMALL, jobs
 
 END = Counter(gather=1, summarize=1, refit=1, report=1)
-SCORING = Counter(evaluate=5, lose_columns=3)
+SCORING = Counter(evaluate=5)
 GRID = Counter(train=2, merge=2, evaluate=2)
 SEED = Counter(split=1, discretize=1, cluster=1, train=2, merge=2, fit=2, fit_baseline=1, mask=2)
 SEED += SCORING
-METHOD = Counter(evaluate=1, lose_columns=1)
+METHOD = Counter(evaluate=1)
 FLOWERS = SMALL["datasets"]["flowers"]
 SCORES = "results/flowers/seed0/prism/scores.jsonl"
 
@@ -33,7 +33,7 @@ def edit_without_metadata(project):
 
 
 def edit_the_rule_merge(project):
-    call = 'run_stage("merge", wildcards, input, output, params, log)'
+    call = 'run_stage("merge", wildcards, log, **input, **output, **params)'
     project.replace("workflow/rules/training.smk", call, f"{call}\n        print('merged')")
 
 

@@ -5,7 +5,7 @@
 rule download:
     """Take a bundled table, a file or a URL, and keep it as a typed table."""
     input:
-        rerun_if_changed("download"),
+        lambda w: study.rerun_if_changed("download", w),
         study.sources_from_rules,
     output:
         table=f"{DATASET}/table.arrow",
@@ -15,17 +15,16 @@ rule download:
     priority: 9
     localrule: True
     params:
-        study.source_checksums,
-        options=lambda wildcards: settings.datasets[wildcards["dataset"]].loading,
+        lambda w: plan.data(w["dataset"]),  # not inputs, or their dates would count too
+        options=lambda w: settings.datasets[w["dataset"]].loading,
     run:
-        run_stage("download", wildcards, input, output, params, log)
-        study.check_table(wildcards, output.table, log)
+        study.run_stage("download", wildcards, log, **input, **output, **params)
 
 
 checkpoint name_splits:
     """Read from the table how many splits there are, where its groups decide that."""
     input:
-        rerun_if_changed("name_splits"),
+        lambda w: study.rerun_if_changed("name_splits", w),
         table=rules.download.output.table,
     output:
         names=f"{DATASET}/splits.json",
@@ -35,15 +34,15 @@ checkpoint name_splits:
     localrule: True
     params:
         seeds=settings.seeds,
-        scheme=lambda wildcards: settings.scheme_for(wildcards.dataset),
+        scheme=lambda w: settings.scheme_for(w.dataset),
     run:
-        run_stage("name_splits", wildcards, input, output, params, log)
+        study.run_stage("name_splits", wildcards, log, **input, **output, **params)
 
 
 rule split:
     """Divide the rows into training and test rows."""
     input:
-        rerun_if_changed("split"),
+        lambda w: study.rerun_if_changed("split", w),
         table=rules.download.output.table,
     output:
         train=f"{SPLIT}/train.arrow",
@@ -52,15 +51,15 @@ rule split:
         f"{LOGS}/split-{{dataset}}-{{seed}}.log",
     params:
         seed="{seed}",
-        options=lambda wildcards: settings.split_settings(wildcards.dataset),
+        options=lambda w: settings.split_settings(w.dataset),
     run:
-        run_stage("split", wildcards, input, output, params, log)
+        study.run_stage("split", wildcards, log, **input, **output, **params)
 
 
 rule discretize:
     """Choose the bins of the numeric columns."""
     input:
-        rerun_if_changed("discretize"),
+        lambda w: study.rerun_if_changed("discretize", w),
         train=rules.split.output.train,
         test=rules.split.output.test,
     output:
@@ -69,17 +68,15 @@ rule discretize:
         f"{LOGS}/discretize-{{dataset}}-{{seed}}.log",
     priority: 1
     params:
-        discretizer=settings.cra.discretizer,
-        n_bins=settings.cra.n_bins,
-        bins_from=settings.cra.bins_from,
+        **settings.cra.model_dump(include={"discretizer", "n_bins", "bins_from"}),
     run:
-        run_stage("discretize", wildcards, input, output, params, log)
+        study.run_stage("discretize", wildcards, log, **input, **output, **params)
 
 
 rule mask:
     """Mask values in the test rows, the same ones for every model."""
     input:
-        rerun_if_changed("mask"),
+        lambda w: study.rerun_if_changed("mask", w),
         train=rules.split.output.train,
         test=rules.split.output.test,
     output:
@@ -89,7 +86,7 @@ rule mask:
     priority: 3
     params:
         seed="{seed}",
-        level=lambda wildcards: float(wildcards.missing),
-        options=plan.mask,
+        level=lambda w: float(w.missing),
+        options=lambda w: settings.masks[w.mask].model_dump(exclude={"shares", "datasets"}),
     run:
-        run_stage("mask", wildcards, input, output, params, log)
+        study.run_stage("mask", wildcards, log, **input, **output, **params)

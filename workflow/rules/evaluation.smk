@@ -1,11 +1,12 @@
 rule evaluate:
     """Score one model on each masked copy of the test rows, and keep its predictions."""
     input:
-        rerun_if_changed("evaluate"),
-        model=plan.model,
-        timing=plan.timing,
+        lambda w: study.rerun_if_changed("evaluate", w),
+        model=lambda w: f"{SPLIT}/{w.model}/{plan.model_file(w.model)}",
+        timing=lambda w: f"{SPLIT}/{w.model}/timing.json" if w.model in plan.methods else [],
         train=rules.split.output.train,
-        masked=plan.masked,
+        test=rules.split.output.test,
+        masked=lambda w: [f"{SPLIT}/masked/{m}_{x}.arrow" for m, x in plan.views(w.dataset)],
     output:
         scores=f"{SPLIT}/{{model}}/scores.jsonl",
         predictions=f"{SPLIT}/{{model}}/predictions.parquet",
@@ -13,70 +14,52 @@ rule evaluate:
         f"{LOGS}/evaluate-{{dataset}}-{{seed}}-{{model}}.log",
     priority: 5
     params:
-        plan.method_code,
-        cell=lambda wildcards: dict(wildcards),
-        views=plan.views,
-        options=plan.pricing,
+        lambda w: plan.code(w.model),
+        cell=lambda w: dict(w),
+        views=lambda w: plan.views(w.dataset),
+        metric=lambda w: settings.metric_for(w.dataset),
+        options=lambda w: settings.datasets[w.dataset].pricing,
     run:
-        run_stage("evaluate", wildcards, input, output, params, log)
-
-
-rule lose_columns:
-    """Measure what a model loses when each single column is absent."""
-    input:
-        rerun_if_changed("lose_columns"),
-        model=plan.model,
-        test=rules.split.output.test,
-    output:
-        scores=f"{SPLIT}/{{model}}/columns.jsonl",
-    log:
-        f"{LOGS}/lose_columns-{{dataset}}-{{seed}}-{{model}}.log",
-    priority: 5
-    params:
-        plan.method_code,
-        cell=lambda wildcards: dict(wildcards),
-        metric=lambda wildcards: settings.metric_for(wildcards.dataset),
-        options=plan.pricing,
-    run:
-        run_stage("lose_columns", wildcards, input, output, params, log)
+        study.run_stage("evaluate", wildcards, log, **input, **output, **params)
 
 
 rule gather:
     """Put one split's scores into one file."""
     input:
-        rerun_if_changed("gather"),
-        parts=plan.scores,
+        lambda w: study.rerun_if_changed("gather", w),
+        parts=lambda w: [f"{SPLIT}/{model}/scores.jsonl" for model in plan.models(w.dataset)],
     output:
         scores=f"{SPLIT}/all.jsonl",
     log:
         f"{LOGS}/gather-{{dataset}}-{{seed}}.log",
     priority: 6
     run:
-        run_stage("gather", wildcards, input, output, params, log)
+        study.run_stage("gather", wildcards, log, **input, **output, **params)
 
 
 rule run_slice:
     """On a cluster, do everything from `split` to `gather` for one data set and seed, as one job."""
     input:
-        rerun_if_changed("run_slice"),
+        lambda w: study.rerun_if_changed("run_slice", w),
         rules.download.output.table,
     output:
         scores=f"{SPLIT}/slice.jsonl",
     log:
         f"{LOGS}/run_slice-{{dataset}}-{{seed}}.log",
     resources:
-        mem_mb=lambda _, input, attempt: plan.memory_mb(input.size_mb, attempt),
-        runtime=lambda _, input, attempt: plan.minutes(input.size_mb, attempt),
+        mem_mb=plan.memory_mb,
+        runtime=plan.minutes,
     params:
-        plan.slice_settings,
+        lambda _: settings.model_dump(exclude={"datasets", "seeds", "results"}),
+        lambda w: [settings.datasets[w.dataset].model_dump(), plan.all_code(SPLIT_RULES)],
     run:
-        run_stage("run_slice", wildcards, input, output, params, log, **study.inner_run(threads))
+        study.run_stage("run_slice", wildcards, log, **output, plan=plan, cores=threads)
 
 
 rule summarize:
     """Gather every score into tidy tables."""
     input:
-        rerun_if_changed("summarize"),
+        lambda w: study.rerun_if_changed("summarize", w),
         scores=study.gathered_scores,
         about=expand(rules.download.output.about, dataset=settings.datasets),
     output:
@@ -90,8 +73,8 @@ rule summarize:
         f"{LOGS}/summarize.log",
     localrule: True
     params:
-        lambda _: settings.model_dump(),
+        study=lambda _: settings,
         failures=lambda _: plan.failures,
     run:
-        run_stage("summarize", wildcards, input, output, params, log, config=study.given)
-        study.after_summary(output.metrics)
+        study.run_stage("summarize", wildcards, log, **input, **output, **params)
+        study.discard_conclusions()

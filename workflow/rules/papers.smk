@@ -7,21 +7,21 @@ PRODTU_TABLES = ["glass", "ionosphere", "iris", "wdbc", "vehicle"]
 rule mcpar_paper:
     """Redo the M-CPAR paper's iris table, beside the published figures."""
     input:
-        rerun_if_changed("mcpar_paper"),
+        lambda w: study.rerun_if_changed("mcpar_paper", w),
         iris_csv=ancient(bundled_tables()["iris"]),
     output:
         out_csv=f"{PAPERS}/mcpar.csv",
     log:
         f"{LOGS}/mcpar_paper.log",
     run:
-        run_stage("mcpar_paper", wildcards, input, output, params, log)
+        study.run_stage("mcpar_paper", wildcards, log, **input, **output, **params)
 
 
 rule prodtu_table:
     """Cross-validate ProDTU and its averaging baseline on one of the paper's tables."""
     input:
-        rerun_if_changed("prodtu_table"),
-        table_csv=lambda wildcards: ancient(str(bundled_tables()[wildcards.table])),
+        lambda w: study.rerun_if_changed("prodtu_table", w),
+        table_csv=lambda w: ancient(str(bundled_tables()[w.table])),
     output:
         out_csv=f"{PAPERS}/prodtu/{{table}}.csv",
     log:
@@ -29,13 +29,13 @@ rule prodtu_table:
     params:
         name="{table}",
     run:
-        run_stage("prodtu_table", wildcards, input, output, params, log)
+        study.run_stage("prodtu_table", wildcards, log, **input, **output, **params)
 
 
 rule prodtu_paper:
     """Redo the ProDTU paper's table, beside the published figures, and the sweep over w."""
     input:
-        rerun_if_changed("prodtu_paper"),
+        lambda w: study.rerun_if_changed("prodtu_paper", w),
         csvs=expand(rules.prodtu_table.output, table=PRODTU_TABLES),
     output:
         out_table_csv=f"{PAPERS}/prodtu.csv",
@@ -43,4 +43,4 @@ rule prodtu_paper:
     log:
         f"{LOGS}/prodtu_paper.log",
     run:
-        run_stage("prodtu_paper", wildcards, input, output, params, log)
+        study.run_stage("prodtu_paper", wildcards, log, **input, **output, **params)

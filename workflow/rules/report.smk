@@ -1,7 +1,7 @@
 rule refit:
     """Fit the best readable method on all rows, ready for `sturdyrules predict`."""
     input:
-        rerun_if_changed("refit"),
+        lambda w: study.rerun_if_changed("refit", w),
         table=rules.download.output.table,
         record=rules.summarize.output.record,
     output:
@@ -10,20 +10,20 @@ rule refit:
     log:
         f"{LOGS}/refit-{{dataset}}.log",
     resources:
-        mem_mb=lambda _, input, attempt: plan.memory_mb(input.size_mb, attempt),
-        runtime=lambda _, input, attempt: plan.minutes(input.size_mb, attempt),
+        mem_mb=plan.memory_mb,
+        runtime=plan.minutes,
     params:
-        plan.learners_code,
+        lambda _: plan.code(*plan.learners),
         dataset="{dataset}",
-        methods=plan.final_methods,
+        methods=lambda _: plan.learners,
     run:
-        run_stage("refit", wildcards, input, output, params, log)
+        study.run_stage("refit", wildcards, log, **input, **output, **params)
 
 
 rule report:
     """Answer, on one page, which model to trust when values go missing."""
     input:
-        rerun_if_changed("report"),
+        lambda w: study.rerun_if_changed("report", w),
         **rules.summarize.output,
         models=expand(rules.refit.output.model, dataset=plan.refitted),
     output:
@@ -36,5 +36,6 @@ rule report:
         figures=lambda _: f"{RESULTS}/figures",
         tables=lambda _: f"{RESULTS}/tables",
     run:
-        run_stage("report", wildcards, input, output, params, log)
-        study.after_report(output.page)
+        study.run_stage("report", wildcards, log, **input, **output, **params)
+        study.findings += [f"{model:32} a final model" for model in input.models[:1]]
+        study.findings += [f"{output.page:32} the report"]

@@ -1,7 +1,7 @@
 rule cluster:
     """Build one hierarchy of clusters for every k up to its depth."""
     input:
-        rerun_if_changed("cluster"),
+        lambda w: study.rerun_if_changed("cluster", w),
         train=rules.split.output.train,
         bins=rules.discretize.output.bins,
     output:
@@ -10,34 +10,35 @@ rule cluster:
         f"{LOGS}/cluster-{{dataset}}-{{seed}}-{{depth}}.log",
     priority: 2
     params:
-        depth=lambda wildcards: int(wildcards.depth),
+        depth=lambda w: int(w.depth),
         metric=settings.cra.metric,
     run:
-        run_stage("cluster", wildcards, input, output, params, log)
+        study.run_stage("cluster", wildcards, log, **input, **output, **params)
 
 
 rule train:
     """Learn PRISM rules in each of k clusters. Each cluster's rules are one line."""
     input:
-        rerun_if_changed("train"),
+        lambda w: study.rerun_if_changed("train", w),
         train=rules.split.output.train,
         bins=rules.discretize.output.bins,
-        hierarchy=plan.hierarchy,
+        # Depths are powers of two from 16, so that most k share one hierarchy.
+        hierarchy=lambda w: f"{SPLIT}/clusters{max(16, 1 << (int(w.k) - 1).bit_length())}.npz",
     output:
         rule_sets=f"{SPLIT}/k{{k}}/clusters.jsonl",
     log:
         f"{LOGS}/train-{{dataset}}-{{seed}}-{{k}}.log",
     priority: 3
     params:
-        k=lambda wildcards: int(wildcards.k),
+        k=lambda w: int(w.k),
     run:
-        run_stage("train", wildcards, input, output, params, log)
+        study.run_stage("train", wildcards, log, **input, **output, **params)
 
 
 rule merge:
     """Pool the clusters' rules and score each one on the whole training set."""
     input:
-        rerun_if_changed("merge"),
+        lambda w: study.rerun_if_changed("merge", w),
         rule_sets=rules.train.output.rule_sets,
         train=rules.split.output.train,
     output:
@@ -47,13 +48,13 @@ rule merge:
         f"{LOGS}/merge-{{dataset}}-{{seed}}-{{k}}.log",
     priority: 4
     run:
-        run_stage("merge", wildcards, input, output, params, log)
+        study.run_stage("merge", wildcards, log, **input, **output, **params)
 
 
 rule fit:
     """Fit one of our learners in a single step."""
     input:
-        rerun_if_changed("fit"),
+        lambda w: study.rerun_if_changed("fit", w),
         train=rules.split.output.train,
     output:
         model=f"{SPLIT}/{{learner}}/model.json",
@@ -63,16 +64,16 @@ rule fit:
         f"{LOGS}/fit-{{dataset}}-{{seed}}-{{learner}}.log",
     priority: 2
     params:
-        plan.method_code,
-        options=lambda wildcards: plan.learner(wildcards.learner),
+        lambda w: plan.code(w.learner),
+        options=lambda w: plan.learners[w.learner],
     run:
-        run_stage("fit", wildcards, input, output, params, log)
+        study.run_stage("fit", wildcards, log, **input, **output, **params)
 
 
 rule fit_baseline:
     """Fit a classifier that ours are compared with."""
     input:
-        rerun_if_changed("fit_baseline"),
+        lambda w: study.rerun_if_changed("fit_baseline", w),
         train=rules.split.output.train,
     output:
         model=f"{SPLIT}/{{baseline}}/baseline.pickle",
@@ -81,7 +82,7 @@ rule fit_baseline:
         f"{LOGS}/fit_baseline-{{dataset}}-{{seed}}-{{baseline}}.log",
     priority: 2
     params:
-        plan.method_code,
-        options=lambda wildcards: plan.methods[wildcards.baseline].baseline,
+        lambda w: plan.code(w.baseline),
+        options=lambda w: plan.baselines[w.baseline],
     run:
-        run_stage("fit_baseline", wildcards, input, output, params, log)
+        study.run_stage("fit_baseline", wildcards, log, **input, **output, **params)

@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self, TypeVar
 
+import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -354,9 +356,23 @@ class Config(Section):
         return [f"{seed}{fold}" for seed in seeds for fold in folds]
 
 
-def parse_config(given: Mapping[str, Any]) -> Config:
+def _with_typed_methods(given: Mapping[str, Any], arguments: Iterable[str]) -> dict[str, Any]:
+    """Read any `--config methods=...` as a file would be read, so that "false" is false.
+
+    Snakemake leaves nested values as text. Only the methods' settings have no declared types.
+    """
+    for key, _, text in (argument.partition("=") for argument in arguments):
+        with suppress(yaml.YAMLError):
+            text = text.strip("'\"")
+            if key == "methods" and yaml.load(text, yaml.BaseLoader) == given.get(key):
+                return {**given, key: yaml.safe_load(text)}
+    return dict(given)
+
+
+def parse_config(given: Mapping[str, Any], arguments: Iterable[str] = ()) -> Config:
+    """`arguments` are those of Snakemake's `--config`, whose values are in `given` already."""
     try:
-        return Config.model_validate(given)
+        return Config.model_validate(_with_typed_methods(given, arguments))
     except ValidationError as invalid:
         lines = []
         for error in invalid.errors()[:3]:

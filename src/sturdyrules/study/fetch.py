@@ -6,7 +6,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from zipfile import ZipFile, is_zipfile
 
-from sturdyrules.errors import InputError
+from sturdyrules.errors import InputError, did_you_mean
+from sturdyrules.study.config import Dataset
 from sturdyrules.study.home import bundled_tables
 
 RETRIES = 2
@@ -20,15 +21,22 @@ def locate(source: str) -> Path | None:
     return path if path.is_file() else bundled_tables().get(source, path)
 
 
-def companions(path: Path) -> list[Path]:
-    """Name the files that a reader may open beside a table: C4.5's names, and SAS's labels."""
-    plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
-    return [*map(plain.with_suffix, (".names", ".NAMES")), path.with_suffix(".sas7bcat")]
+def local_files(dataset: Dataset) -> list[str]:
+    """Name all that a reader may open: the tables, and C4.5's names or SAS's labels beside them."""
+    files = []
+    for path in filter(None, map(locate, [*dataset.source, *dataset.test])):
+        plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
+        files += [path, path.with_suffix(".sas7bcat")]
+        files += map(plain.with_suffix, (".names", ".NAMES"))
+    return [file.as_posix() for file in files]
 
 
 def fetch(where: str, folder: Path) -> Path:
     """Return a source's file. A URL is downloaded into `folder`."""
     if path := locate(where):
+        if not path.is_file():
+            hint = f", nor a bundled table. {did_you_mean(path, bundled_tables())}"
+            raise InputError(f'there is no file "{path}"{"" if path.suffix else hint}')
         return path
     import pooch  # slow to import, and most studies download nothing
 

@@ -1,16 +1,19 @@
-"""Reading back what a training job left, one of our models or a baseline, to predict with it."""
+"""What a training job leaves, one of our models or a baseline, and predicting with it."""
 
 import pickle
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from sturdyrules.arrays import Flags, Floats, Ints
 from sturdyrules.errors import InputError
 from sturdyrules.evaluation.metrics import LEAST_PROBABILITY
 from sturdyrules.evaluation.samples import align_classes
+from sturdyrules.files import atomic
 from sturdyrules.models.costs import Costs
 from sturdyrules.models.model import Model
 from sturdyrules.models.model_file import read_model
@@ -84,6 +87,27 @@ class Fitted(NamedTuple):
                 part = None if probabilities is None else probabilities[rows]
                 answers.append((part, np.ones(n_rows, bool), choices[rows]))
         return answers
+
+
+class _SteadyPickler(pickle.Pickler):
+    """Give the same bytes whatever the process has done before.
+
+    Pickle writes a string once for each copy in memory, and after an estimator has been unpickled,
+    the attribute names of later ones are copies.
+    """
+
+    def reducer_override(self, obj: Any) -> Any:
+        if not isinstance(obj, BaseEstimator):
+            return NotImplemented
+        parts = list(obj.__reduce_ex__(pickle.DEFAULT_PROTOCOL))
+        if len(parts) > 2 and isinstance(parts[2], dict):
+            parts[2] = {sys.intern(name): value for name, value in parts[2].items()}
+        return tuple(parts)
+
+
+def write_baseline(path: str, baseline: Baseline, target: Target) -> None:
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        _SteadyPickler(file).dump((baseline, target))
 
 
 def read_fitted(path: str) -> Fitted:

@@ -1,175 +1,87 @@
-"""What a config asks for: the files that rules take, their params, and their resources."""
+"""What a config asks for: the methods to run on each data set, their code and their resources."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from sturdyrules.registry import LEARNERS
 from sturdyrules.study.config import BASELINES, GRID, Config, Method
-from sturdyrules.study.fingerprints import Wildcards
+from sturdyrules.study.fetch import local_files
+from sturdyrules.study.fingerprints import Wildcards, checksum
 from sturdyrules.study.imports import code_checksum, rule_checksum
 
-# The rules that work on one split. On a cluster, `run_slice` runs them all inside one job.
-SPLIT_RULES = (
-    *("split", "discretize", "mask", "cluster", "train", "merge", "fit", "fit_baseline"),
-    *("evaluate", "lose_columns", "gather"),
-)
+SPLIT_RULES = "split discretize mask cluster train merge fit fit_baseline evaluate gather".split()  # noqa: SIM905
 MAX_MINUTES = 4 * 60  # for a first attempt; a job that asks for more may never be started
 
 
 class Plan:
-    def __init__(self, config: Config, failures: Iterable[dict[str, str]] = ()) -> None:
-        self.config = config
-        self.failures = list(failures)  # the methods to leave out, each on one data set
+    def __init__(self, config: Config, failures: Sequence[dict[str, str]] = ()) -> None:
+        self.config, self.failures = config, failures  # methods to leave out, each on one data set
         self.results = Path(config.results).expanduser().as_posix()
         self.methods = {method.name: method for method in config.methods}
-        self._modules = {m.name: _modules(m) for m in [Method(name=GRID), *config.methods]}
-        others = [method for method in config.methods if method.name != GRID]
-        self.learners = [method.name for method in others if method.learner]
-        self.baselines = [method.name for method in others if not method.learner]
+        self.learners = {m.name: _learner(m, config) for m in config.methods if m.learner}
+        self.baselines = {m.name: m.baseline for m in config.methods if not m.learner}
+        self.refitted = [d for d in config.datasets if {*self.models(d)} - {*self.baselines}]
 
-    @property
-    def wildcard_patterns(self) -> dict[str, str]:
-        return {
-            "dataset": _any_of(self.config.datasets),
-            "seed": r"\d+(?:\.\d+)?",
-            "k": r"\d+",
-            "depth": r"\d+",
-            "learner": _any_of(self.learners),
-            "baseline": _any_of(self.baselines),
-            "model": r"k\d+|" + _any_of([*self.learners, *self.baselines]),
-            "mask": _any_of(self.config.masks),
-            "missing": r"[\d.e-]+",
-        }
-
-    def methods_for(self, dataset: str) -> list[Method]:
+    def models(self, dataset: str) -> list[str]:
+        """Name a split's models: one for each method that has not failed, or each k of the grid."""
         failed = {each["method"] for each in self.failures if each["dataset"] == dataset}
-        return [method for method in self.config.methods if method.name not in failed]
+        methods, grid = (
+            [m for m in self.methods if m not in failed],
+            [f"k{k}" for k in self.config.k],
+        )
+        return [model for name in methods for model in (grid if name == GRID else [name])]
+
+    def model_file(self, model: str) -> str:
+        return "baseline.pickle" if model in self.baselines else "model.json"
 
     def method_of(self, wildcards: Wildcards) -> str | None:
         """Name the method that a job works on, if it works on only one."""
         name = wildcards.get("learner") or wildcards.get("baseline") or wildcards.get("model")
-        if name in self.methods:
-            return name
-        return GRID if name or wildcards.get("k") or wildcards.get("depth") else None
+        in_grid = name or wildcards.get("k") or wildcards.get("depth")
+        return name if name in self.methods else GRID if in_grid else None
 
-    @property
-    def refitted(self) -> list[str]:
-        """List the data sets that get a final model: those with any learner of ours."""
-        datasets = self.config.datasets
-        return [name for name in datasets if any(m.learner for m in self.methods_for(name))]
-
-    # Files
-
-    def folder(self, wildcards: Wildcards) -> str:
-        return f"{self.results}/{wildcards.dataset}/seed{wildcards.seed}"
-
-    def hierarchy(self, wildcards: Wildcards) -> str:
-        """Name the clustering that serves a k. Few depths exist, so that most k share one."""
-        depth = max(16, 1 << (int(wildcards.k) - 1).bit_length())
-        return f"{self.folder(wildcards)}/clusters{depth}.npz"
-
-    def model(self, wildcards: Wildcards) -> str:
-        file = "baseline.pickle" if wildcards.model in self.baselines else "model.json"
-        return f"{self.folder(wildcards)}/{wildcards.model}/{file}"
-
-    def timing(self, wildcards: Wildcards) -> str | list[str]:
-        """Name the file of a model's fit time. The grid, which is fitted in stages, has none."""
-        in_grid = wildcards.model not in self.methods
-        return [] if in_grid else f"{self.folder(wildcards)}/{wildcards.model}/timing.json"
-
-    def masked(self, wildcards: Wildcards) -> list[str]:
-        folder, views = self.folder(wildcards), self.views(wildcards)
-        return [f"{folder}/masked/{mask}_{level}.arrow" for mask, level in views]
-
-    def scores(self, wildcards: Wildcards) -> list[str]:
-        """List the files of scores that one split yields."""
-        names = []
-        for method in self.methods_for(wildcards.dataset):
-            if method.name == GRID:
-                names += [f"k{k}/scores" for k in self.config.k]
-            else:
-                names += [f"{method.name}/scores", f"{method.name}/columns"]
-        return [f"{self.folder(wildcards)}/{name}.jsonl" for name in names]
-
-    # Params
-
-    def views(self, wildcards: Wildcards) -> list[tuple[str, float]]:
+    def views(self, dataset: str) -> list[tuple[str, float]]:
         """List the masks and levels under which a data set's test rows are scored."""
-        masks = self.config.masks_for(wildcards.dataset).items()
+        masks = self.config.masks_for(dataset).items()
         return [(name, level) for name, mask in masks for level in self.config.levels(mask)]
 
-    def mask(self, wildcards: Wildcards) -> dict[str, Any]:
-        return self.config.masks[wildcards.mask].model_dump(exclude={"shares", "datasets"})
+    def code(self, *methods: str) -> str:
+        """Return a checksum of some methods' code, which the stages import by name."""
+        chosen = [method for method in self.config.methods if method.name in methods]
+        return code_checksum(*(module for method in chosen for module in _modules(method)))
 
-    def pricing(self, wildcards: Wildcards) -> dict[str, Any]:
-        return self.config.datasets[wildcards.dataset].pricing
+    def all_code(self, rules: Sequence[str]) -> list[str]:
+        return [rule_checksum(*rules), self.code(*self.methods)]
 
-    def learner(self, name: str) -> dict[str, Any]:
-        """Describe a learner. PRISM and CRA follow the grid's settings, to be comparable."""
-        method = self.methods[name]
-        shared = {"prism": {"discretizer", "n_bins"}, "cra": {"discretizer", "n_bins", "metric"}}
-        inherited = self.config.cra.model_dump(include=shared.get(str(method.learner), set()))
-        return {"learner": method.learner, "settings": inherited | method.settings}
+    def data(self, dataset: str) -> list[str | None]:
+        return [checksum(file) for file in local_files(self.config.datasets[dataset])]
 
-    def final_methods(self, _: Wildcards) -> dict[str, Any]:
-        return {name: self.learner(name) for name, m in self.methods.items() if m.learner}
-
-    def method_code(self, wildcards: Wildcards) -> str:
-        """Return a checksum of the code of a job's method, which its stage imports by name."""
-        name = str(self.method_of(wildcards))
-        return code_checksum(*self._modules.get(name, ()))
-
-    def learners_code(self, _: Wildcards) -> str:
-        return code_checksum(*(self._modules[m.name][0] for m in self.config.methods if m.learner))
-
-    def slice_settings(self, wildcards: Wildcards) -> list[Any]:
-        """Describe all that the work on one split depends on, besides its table."""
-        return [
-            self.config.model_dump(exclude={"datasets", "seeds", "results"}),
-            self.config.datasets[wildcards.dataset].model_dump(),
-            self._code_of(SPLIT_RULES),
-        ]
-
-    def study_settings(self) -> list[Any]:
-        """Describe all that the whole study depends on, besides its data."""
-        rules = ("download", "name_splits", *SPLIT_RULES, "summarize", "refit", "report")
-        return [self.config.model_dump(), self.failures, self._code_of(rules)]
-
-    def _code_of(self, rules: Sequence[str]) -> list[str]:
-        stages = [f"sturdyrules.study.stages.{rule}" for rule in rules]
-        methods = [module for modules in self._modules.values() for module in modules]
-        return [
-            code_checksum(*stages, *methods, "sturdyrules.study.session"),
-            rule_checksum(*rules),
-        ]
-
-    # Resources on a cluster. A second attempt asks for twice as much.
-
-    def memory_mb(self, table_mb: float, attempt: int) -> int:
+    def memory_mb(self, _: Wildcards, input: Any, attempt: int) -> int:
         """Ask for room for Python itself, and for the masked copies that boosting makes."""
-        return attempt * int(1500 + 50 * table_mb)
+        return attempt * int(1500 + 50 * input.size_mb)
 
-    def minutes(self, table_mb: float, attempt: int) -> int:
-        n_models = sum(len(self.config.k) if name == GRID else 1 for name in self.methods)
-        return attempt * min(int(10 + table_mb * n_models / 4), MAX_MINUTES)
+    def minutes(self, wildcards: Wildcards, input: Any, attempt: int) -> int:
+        wanted = 10 + input.size_mb * len(self.models(wildcards.dataset)) / 4
+        return attempt * min(int(wanted), MAX_MINUTES)
+
+
+def any_of(names: Iterable[str]) -> str:
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def _learner(method: Method, config: Config) -> dict[str, Any]:
+    """Describe a learner. PRISM and CRA follow the grid's settings, to be comparable."""
+    shared = {"prism": {"discretizer", "n_bins"}, "cra": {"discretizer", "n_bins", "metric"}}
+    inherited = config.cra.model_dump(include=shared.get(str(method.learner), set()))
+    return {"learner": method.learner, "settings": inherited | method.settings}
 
 
 def _modules(method: Method) -> list[str]:
     """Name a method's module, and those of the estimators nested in its settings."""
     ours = method.learner and f"sturdyrules.{LEARNERS[method.learner].estimator}"
-    paths = [ours or BASELINES.get(method.use, method.use), *_nested_paths(method.settings)]
+    inner = re.findall(r'"use": "(.*?)"', json.dumps(method.settings, default=str))
+    paths = [ours or BASELINES.get(method.use, method.use), *inner]
     return [path.rpartition(".")[0] for path in paths]
-
-
-def _nested_paths(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        yield from [str(value["use"])] if "." in str(value.get("use")) else []
-        value = list(value.values())
-    for item in value if isinstance(value, list) else ():
-        yield from _nested_paths(item)
-
-
-def _any_of(names: Iterable[str]) -> str:
-    return "|".join(map(re.escape, names)) or "(?!)"

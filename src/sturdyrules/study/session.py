@@ -1,9 +1,11 @@
-"""One run of the workflow: running each job's stage, and what happens before and after them."""
+"""One run of the workflow: choosing its jobs, running their stages, and what comes around them."""
 
+import gc
 import json
+import os
+import pickle
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,295 +13,178 @@ from filelock import FileLock, Timeout
 from snakemake.io import ancient
 from snakemake.logging import logger
 
-from sturdyrules.errors import InputError, did_you_mean
-from sturdyrules.files import SCRATCH_PREFIX
-from sturdyrules.study import nested
+from sturdyrules.errors import InputError
+from sturdyrules.files import SCRATCH_PREFIX, write_text
 from sturdyrules.study.config import parse_config
-from sturdyrules.study.fetch import companions, locate
-from sturdyrules.study.fingerprints import Fingerprints, Wildcards
-from sturdyrules.study.home import bundled_tables
-from sturdyrules.study.imports import digest
-from sturdyrules.study.overrides import type_settings
-from sturdyrules.study.plan import SPLIT_RULES, Plan
-from sturdyrules.study.workers import StageError, Workers, collect_garbage_seldom
+from sturdyrules.study.fetch import local_files
+from sturdyrules.study.fingerprints import Job, Wildcards
+from sturdyrules.study.imports import RULES
+from sturdyrules.study.plan import Plan
+from sturdyrules.study.stages.run_slice import NESTED, run_nested
+from sturdyrules.study.workers import call_stage
 
-SUBMIT_HOST_CORES = 2
-NO_RATE_LIMIT = 100_000  # jobs a second, as the default profile has it
+# Every job's first input. Snakemake runs a job again if this folder is newer than its outputs,
+# unless it is marked ancient, as it is for the jobs that are valid.
+SIGNAL = Path(".snakemake/sturdyrules")
 
 
 class Study:
-    """`workflow`, `rules` and `checkpoints` are the Snakefile's objects of those names."""
-
-    def __init__(self, config: Mapping[str, Any], workflow: Any, rules: Any, checkpoints: Any):
-        collect_garbage_seldom()
+    def __init__(self, config: dict[str, Any], workflow: Any, rules: Any, checkpoints: Any):
+        gc.set_threshold(100_000, 10, 20)  # or the collector keeps rescanning the job graph
         sys.path.append(str(Path.cwd()))  # where a user's own classifiers are
         self._workflow, self._rules, self._checkpoints = workflow, rules, checkpoints
-        self._nested = nested.instructions()
-        config = type_settings(config) if "methods" in workflow.config_settings.config else config
-        self.given, failures = self._nested or (dict(config), ())
+        self._nested = NESTED in os.environ and pickle.load(sys.stdin.buffer)
+        arguments = workflow.config_settings.config_args
         try:
-            self.plan = Plan(parse_config(self.given), failures)
-            self.fingerprints = Fingerprints(rules, self.plan.results)
-        except (InputError, OSError) as error:
+            self.plan = self._nested or Plan(parse_config(config, arguments))
+        except InputError as error:
             raise SystemExit(f"error: {error}") from None
-        self._results = Path(self.plan.results)
-        self._workers = Workers(self._cores)
-        self._our_rules: set[str] = set()
-        self._findings: list[str] = []
+        self._records = Path(self.plan.results, ".fingerprints")
+        self._jobs: dict[str, Job] = {}  # by first output: all that Snakemake has asked about
+        self.findings: list[str] = []
+        self._causes: set[str] = set()
+        SIGNAL.mkdir(parents=True, exist_ok=True)
 
-    def _cores(self) -> int:
-        if not self._workflow.is_main_process:
-            return 1
-        return SUBMIT_HOST_CORES if self._workflow.non_local_exec else self._workflow.cores
+    def _job(self, rule: str, wildcards: Wildcards) -> Job:
+        return Job(rule, getattr(self._rules, rule), wildcards, self._records)
 
-    # Inputs and params that depend on more than the config
+    def rerun_if_changed(self, rule: str, wildcards: Wildcards) -> Any:
+        """Return a job's first input, which makes it run unless its outputs are valid."""
+        job = self._job(rule, wildcards)
+        self._jobs[job.outputs[0]] = job
+        dates = [file.stat().st_mtime for file in map(Path, job.outputs) if file.exists()]
+        if not dates or job.is_valid():
+            return ancient(SIGNAL)
+        if min(dates) >= SIGNAL.stat().st_mtime and min(dates) >= _renew_signal():
+            raise SystemExit(f"error: {job.outputs[0]} is dated in the future; delete it")
+        return SIGNAL
 
-    def rerun_if_changed(self, rule: str) -> Callable[[Wildcards], Any]:
-        """Return an input function that makes a rule's job run unless its outputs are valid."""
-        self._our_rules.add(rule)
-
-        def signal(wildcards: Wildcards) -> Any:
-            if not self._workflow.is_main_process or (self._nested and rule == "download"):
-                return ancient(self.fingerprints.signal)  # the main run has decided already
-            if not self.fingerprints.jobs:
-                self._prepare()
-            return self.fingerprints.signal_for(rule, wildcards)
-
-        return signal
-
-    def _prepare(self) -> None:
-        """Do what needs the run's settings, which Snakemake lacks while it parses the rules."""
-        self._started_with = self._fingerprint()  # now, so that an edit during the run is noticed
-        if not (scheduling := self._workflow.scheduling_settings):
-            return
-        # Under any rate limit, each finished job starts a chain of timers in the scheduler, and
-        # these soon fill a core. The settings take None, but the command line cannot say it.
-        limit = scheduling.max_jobs_per_timespan
-        if limit and limit.max_jobs / limit.timespan >= NO_RATE_LIMIT:
-            scheduling.max_jobs_per_timespan = None
-        if self._nested:
-            self.fingerprints.renewed = True  # by the outer run, for all that it starts
-        elif not self._workflow.dryrun:
-            self.fingerprints.renew_signal()
+    def unless_finished(self, _: Wildcards) -> Any:
+        """Ask for the report, unless all is valid: a graph of thousands of jobs takes seconds."""
+        workflow, asked = self._workflow, self._workflow.dag_settings
+        finished = (
+            workflow.execution_settings  # and not drawing the graph, say
+            and not (asked.forceall or asked.forcerun or "--report-after-run" in sys.argv)
+            and all(rule.name in RULES or rule.norun for rule in workflow.rules)
+            and self._job("all", {}).is_valid()
+        )
+        return SIGNAL if finished else self._rules.report.output.page
 
     def sources_from_rules(self, wildcards: Wildcards) -> list[str]:
-        """List the files of a data set that another rule makes. All others must exist."""
-        files = self._local_files(dataset := wildcards["dataset"])
-        for path in files:
-            if not (path.is_file() or self._is_made(path)):
-                hint = f", nor a bundled table. {did_you_mean(path, bundled_tables())}"
-                problem = f'there is no file "{path}"{"" if path.suffix else hint}'
-                raise SystemExit(f'error: data set "{dataset}": {problem}')
-        return [str(path) for path in files if self._is_made(path)]
-
-    def source_checksums(self, wildcards: Wildcards) -> list[str]:
-        """Stand for its other files by their content. As inputs, their dates would count too."""
-        sources = self._local_files(wildcards["dataset"])
-        files = [path for path in sources if not self._is_made(path)]
-        files += [companion for path in sources for companion in companions(path)]
-        return [self.fingerprints.checksum(str(path)) for path in files]
+        files = local_files(self.plan.config.datasets[wildcards["dataset"]])
+        return [file for file in files if any(r.is_producer(file) for r in self._workflow.rules)]
 
     def gathered_scores(self, _: Wildcards) -> list[str]:
         """List the file of scores of each split. On a cluster, `run_slice` makes them."""
-        name = "slice.jsonl" if self._workflow.non_local_exec else "all.jsonl"
-        files = []
+        name, files = "slice.jsonl" if self._workflow.non_local_exec else "all.jsonl", []
         for dataset in self.plan.config.datasets:
-            splits = self.plan.config.splits_for(dataset)
-            if splits is None:
-                # Snakemake reads the signal's date before it meets the jobs after a checkpoint.
-                if self._workflow.is_main_process and not self.fingerprints.renewed:
-                    self.fingerprints.renew_signal()
+            if (splits := self.plan.config.splits_for(dataset)) is None:
+                _renew_signal()  # Snakemake reads its date before it meets the jobs of these splits
                 (listing,) = self._checkpoints.name_splits.get(dataset=dataset).output
                 splits = json.loads(Path(listing).read_bytes())
             files += [f"{self.plan.results}/{dataset}/seed{split}/{name}" for split in splits]
         return files
 
-    def unless_finished(self, target: str) -> Callable[[Wildcards], str]:
-        """Return an input function that asks for `target`, unless the whole study is valid.
+    def run_stage(self, stage: str, wildcards: Wildcards, log: Any, /, **arguments: Any) -> None:
+        """Call `run` in a module of `stages`. The argument `options` holds further ones.
 
-        Snakemake takes seconds to build the graph of thousands of jobs. That is spared when it
-        could only find that there is nothing to do, which we cannot tell for a user's own rules.
+        It may return text to show at the end, or a list of files written besides its outputs.
         """
-
-        def needed(_: Wildcards) -> str:
-            workflow, asked = self._workflow, self._workflow.dag_settings
-            finished = (
-                workflow.execution_settings  # and not drawing the graph, say
-                and not (asked.forceall or asked.forcerun or "--report-after-run" in sys.argv)
-                and all(rule.name in self._our_rules or rule.norun for rule in workflow.rules)
-                and self.fingerprints.study_is_valid(self._fingerprint())
-            )
-            return self.fingerprints.signal if finished else target
-
-        return needed
-
-    def _fingerprint(self) -> str:
-        data = [self.source_checksums({"dataset": name}) for name in self.plan.config.datasets]
-        return digest([self.plan.study_settings(), data])
-
-    def inner_run(self, cores: int) -> dict[str, Any]:
-        """Say how `run_slice` is to run the workflow again."""
-        keep_going = self._workflow.execution_settings.keep_going
-        return {"config": self.given, "cores": cores, "keep_going": keep_going}
-
-    def _local_files(self, dataset: str) -> list[Path]:
-        given = self.plan.config.datasets[dataset]
-        return [path for source in [*given.source, *given.test] if (path := locate(source))]
-
-    def _is_made(self, path: Path) -> bool:
-        return any(rule.is_producer(str(path)) for rule in self._workflow.rules)
-
-    # Jobs
-
-    def run_stage(
-        self,
-        stage: str,
-        wildcards: Any,
-        input: Any,
-        output: Any,
-        params: Any,
-        log: Any,
-        **more: Any,
-    ) -> None:
-        """Call `run` in a module of `stages`, with a job's named inputs, outputs and params.
-
-        The param `options` is a dictionary of further arguments. Those in `more` are outside the
-        fingerprint, so they must not change the result. A stage may return text to show at the
-        end of the run, or a list of the files that it wrote besides its outputs.
-        """
-        files = [*input.items(), *output.items()]
-        arguments: dict[str, Any] = {name: _plain(paths) for name, paths in files}
-        arguments |= params.items()
-        arguments |= arguments.pop("options", {}) | more
-        with self._explaining(stage, wildcards, log):
-            if stage in ("summarize", "report"):
-                self._check_cluster_jobs("run_slice" if stage == "summarize" else "refit")
-            fingerprint = self.fingerprints.fingerprint(stage, wildcards)
-            result = self._workers.run(stage, arguments, str(log))
-            written = [Path(file).as_posix() for file in result] if isinstance(result, list) else []
-            self.fingerprints.record(stage, wildcards, fingerprint, written)
-        if isinstance(result, str):
-            self._findings.append(result)
-
-    def check_table(self, wildcards: Wildcards, table: str, log: Any) -> None:
-        """Check the config against a table that has just arrived."""
-        with self._explaining("download", wildcards, log):
-            tables = {wildcards.dataset: str(table)}
-            self._workers.run("check", {"config": self.given, "tables": tables}, str(log))
-
-    def _check_cluster_jobs(self, rule: str) -> None:
-        """Refuse mixed results: a cluster job reads the config and the code when it starts."""
-        jobs = [job for job in self.fingerprints.jobs if job[0] == rule]
-        if self._workflow.non_local_exec and not all(self.fingerprints.is_valid(*j) for j in jobs):
-            raise StageError("the config or the code changed during the run; run it again")
-
-    def after_summary(self, metrics: str) -> None:
-        """Remove the final models and the report of other scores. This run may not replace them."""
-        final = [("refit", {"dataset": name}) for name in self.plan.config.datasets]
-        for rule, wildcards in [*final, ("report", {})]:
-            if not self.fingerprints.is_valid(rule, wildcards):
-                self.fingerprints.discard(rule, wildcards)
-        self._findings.append(f"{metrics:32} every score")
-
-    def after_report(self, page: str) -> None:
-        """Say where to look, and note that the whole study is finished."""
-        for name in self.plan.refitted[:1]:
-            self._findings.append(f"{f'{self.plan.results}/{name}/rules.txt':32} a final model")
-        self._findings.append(f"{page:32} the report")
-        if self._workflow.is_main_process and not self._workflow.dag_settings.allowed_rules:
-            self.fingerprints.record_study(self._started_with)
-
-    @contextmanager
-    def _explaining(self, stage: str, wildcards: Wildcards, log: Any) -> Iterator[None]:
-        """Show why a job fails, and keep that for `fail`, which may run on another machine."""
+        job = self._job(stage, wildcards)
+        note = job.record.with_suffix(".failed")  # for `fail`, which may run on another machine
         try:
-            self.fingerprints.path(stage, wildcards, ".failed").unlink(missing_ok=True)
-            yield
-        except (StageError, OSError) as error:
-            job = ", ".join(f'{name} "{value}"' for name, value in wildcards.items())
-            failure = {
-                "dataset": wildcards.get("dataset"),
-                "method": self.plan.method_of(wildcards),
-                "error": str(error),
-                "message": f"{stage} failed{' for ' if job else ''}{job}: {error}\n  Log: {log}",
-            }
+            note.unlink(missing_ok=True)
+            self._run(job, arguments.pop("options", {}) | arguments, str(log))
+        except (InputError, OSError) as error:
+            which = ", ".join(f'{name} "{value}"' for name, value in wildcards.items())
+            message = f"error: {stage} failed{which and ' for '}{which}: {error}\n  Log: {log}"
+            who = {"dataset": wildcards.get("dataset"), "method": self.plan.method_of(wildcards)}
             with suppress(OSError):  # the disk may be full
-                self.fingerprints.write(stage, wildcards, failure, ".failed")
-            _show(failure)
-            raise StageError(f"see {log}") from None
+                write_text(note, json.dumps([message, who | {"error": str(error)}]))
+            self._show(message, str(error))
+            raise InputError(f"see {log}") from None
 
-    # Before and after the jobs. Snakemake calls none of these in a module.
+    def _run(self, job: Job, arguments: dict[str, Any], log: str) -> None:
+        makers = (self._jobs[file] for file in job.inputs() if file in self._jobs)
+        if self._workflow.non_local_exec and not all(map(Job.is_valid, makers)):
+            raise InputError("the config or the code changed during the run; run it again")
+        fingerprint, cores = job.fingerprint(), self._workflow.resource_settings.cores
+        result = call_stage(job.name, arguments, cores, log)
+        if job.name == "download":
+            self._check({job.wildcards.dataset: job.outputs[0]})
+        files = job.outputs + (result if isinstance(result, list) else [])
+        job.discard(keep=files)
+        job.record_run(fingerprint, files)
+        self.findings += [result] if isinstance(result, str) else []
+
+    def _check(self, tables: dict[str, str | None]) -> None:
+        arguments = {"config": self.plan.config, "tables": tables}
+        call_stage("check", arguments, self._workflow.resource_settings.cores)
+
+    def _show(self, message: str, cause: str) -> None:
+        logger.error(message, extra={"repeated": cause in self._causes})
+        self._causes.add(cause)
+
+    def discard_conclusions(self) -> None:
+        """Remove the final models and the report of other scores. This run may not replace them."""
+        models = [self._job("refit", {"dataset": name}) for name in self.plan.config.datasets]
+        for job in [*models, self._job("report", {})]:
+            if not job.is_valid():
+                job.discard()
 
     def start(self) -> None:
         """Check the config against the methods and the tables at hand, and claim the results."""
         if self._nested:
             return
+        tables = {}
+        for name in self.plan.config.datasets:
+            if not (job := self._job("download", {"dataset": name})).inputs():
+                tables[name] = job.outputs[0] if job.is_valid() else None
         try:
-            self._workers.run("check", {"config": self.given, "tables": self._tables_at_hand()})
+            self._check(tables)
             self._claim()
-            for pattern in (f"**/{SCRATCH_PREFIX}*", ".fingerprints/*.failed"):
-                for leftover in self._results.glob(pattern):
-                    leftover.unlink()
-        except StageError as error:
+        except (InputError, OSError) as error:
             raise SystemExit(f"error: {error}") from None
-        except OSError as error:
-            raise SystemExit(f"error: cannot write to {self._results}: {error}") from None
-
-    def finish(self) -> None:
-        """Show what the run found, and where to look."""
-        print("", *self._findings, "", sep="\n")
-
-    def fail(self) -> None:
-        """Say why jobs failed. With --keep-going, report on the methods that did not."""
-        files = [] if self._nested else sorted(self.fingerprints.records.glob("*.failed"))
-        failures = [json.loads(file.read_bytes()) for file in files]
-        if self._workflow.non_local_exec:
-            for failure in {failure["error"]: failure for failure in failures}.values():
-                _show(failure)
-        absent = {(f["dataset"], f["method"]): f["error"] for f in failures if f["method"]}
-        if absent and self._workflow.execution_settings.keep_going:
-            left_out = [
-                {"dataset": d, "method": m, "error": absent[d, m]} for d, m in sorted(absent)
-            ]
-            rules = ["name_splits", *SPLIT_RULES, "summarize", "refit", "report", "all"]
-            done = nested.run_nested(self.given, self._cores(), rules, [], left_out)
-            if done.returncode:
-                logger.error(f"The report on the other methods failed too:\n{done.stderr}")
-
-    def _tables_at_hand(self) -> dict[str, str | None]:
-        """Map each data set that can be checked now to its cached table, or to None to read it."""
-        tables: dict[str, str | None] = {}
-        for name, given in self.plan.config.datasets.items():
-            if self.sources_from_rules({"dataset": name}):
-                continue
-            if self.fingerprints.is_valid("download", {"dataset": name}):
-                tables[name] = f"{self.plan.results}/{name}/table.arrow"
-            elif all(map(locate, [*given.source, *given.test])):
-                tables[name] = None
-        return tables
+        _renew_signal()  # now, since it would upset the running jobs if each slice did so
 
     def _claim(self) -> None:
-        """Lock the results folder, unless it holds someone else's files under our names."""
+        results = [*self._rules.summarize.output, *self._rules.report.output]
         record = Path(self._rules.summarize.output.record)
-        ours = record.is_file() and b'"sturdyrules"' in record.read_bytes()
-        if not (ours or self.fingerprints.records.exists()):
-            for file in map(Path, [*self._rules.summarize.output, *self._rules.report.output]):
-                if file.exists():
-                    raise StageError(f'{file} would be overwritten; move it, or set "results"')
-        self.fingerprints.records.mkdir(parents=True, exist_ok=True)
-        # Unlike Snakemake's lock files, this one ends with the process, even after `kill -9`.
-        self._held = FileLock(self._results / ".lock", blocking=False)
-        try:
-            self._held.acquire()
+        ours = self._records.exists() or (record.exists() and b"sturdyrules" in record.read_bytes())
+        if not ours and (file := next(filter(os.path.exists, results), None)):
+            raise InputError(f'{file} would be overwritten; move it, or set "results"')
+        self._records.mkdir(parents=True, exist_ok=True)
+        try:  # Unlike Snakemake's lock files, this one ends with the process, even after `kill -9`.
+            self._lock = FileLock(record.with_name(".lock"), blocking=False).acquire()
         except Timeout:
-            raise SystemExit(f"error: another run is writing to {self._results}") from None
+            raise InputError(f"another run is writing to {self.plan.results}") from None
         except (NotImplementedError, OSError):
             pass  # some cluster file systems have no locks
+        for file in [*record.parent.rglob(f"{SCRATCH_PREFIX}*"), *self._records.glob("*.failed")]:
+            file.unlink()
+
+    def finish(self) -> None:
+        """Show what the run found. If the study is finished, record it as one job."""
+        print("", *self.findings, "", sep="\n")
+        jobs, study = self._jobs.values(), self._job("all", {})
+        whole = self._rules.report.output.page in self._jobs
+        if whole and not self._workflow.dag_settings.allowed_rules and all(map(Job.is_valid, jobs)):
+            study.record_run(study.fingerprint(), [f for job in jobs for f in job.last_run()[1]])
+
+    def fail(self) -> None:
+        """Say why cluster jobs failed. With --keep-going, report on the methods that did not."""
+        files = [] if self._nested else sorted(self._records.glob("*.failed"))
+        notes = [json.loads(file.read_bytes()) for file in files]
+        for message, failure in notes:
+            if failure["error"] not in self._causes:
+                self._show(message, failure["error"])
+        left_out = {(f["dataset"], f["method"]): f for _, f in notes if f["method"]}
+        if left_out and self._workflow.execution_settings.keep_going:
+            plan = Plan(self.plan.config, [left_out[key] for key in sorted(left_out)])
+            cores = self._workflow.resource_settings.cores or 2
+            run_nested(plan, cores, "name_splits", "summarize", "refit", "report", "all")
 
 
-def _plain(files: Any) -> str | list[str]:
-    return [str(file) for file in files] if isinstance(files, list) else str(files)
-
-
-def _show(failure: dict[str, Any]) -> None:
-    logger.error(f"error: {failure['message']}", extra={"cause": failure["error"]})
+def _renew_signal() -> float:
+    write_text(SIGNAL / "renewed", "")  # by way of a new file, which dates the folder
+    return SIGNAL.stat().st_mtime

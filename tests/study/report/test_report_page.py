@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from collections import Counter
+from pathlib import Path
 from urllib.parse import unquote
 
 import pandas as pd
@@ -38,7 +39,8 @@ LOST_COLUMNS = """() => [...document.querySelectorAll(".data tbody tr:first-chil
 
 
 def write_report(inputs, folder):
-    return report.run(*inputs, folder / "report.html", folder / "figures", folder / "tables")
+    places = [folder / "report.html", folder / "figures", folder / "tables"]
+    return [Path(file) for file in report.run(*inputs, *places)]
 
 
 @pytest.fixture(scope="module")

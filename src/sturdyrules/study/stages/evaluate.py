@@ -16,6 +16,7 @@ from sturdyrules.files import atomic
 from sturdyrules.models.costs import REJECTED, Costs, CostsByName, make_costs
 from sturdyrules.models.rule_list import RuleList, Strategy
 from sturdyrules.study.baselines import Majority
+from sturdyrules.study.column_loss import column_losses
 from sturdyrules.study.fitted import Answers, Fitted, identify, read_fitted
 from sturdyrules.study.storage import read_examples, read_json, read_sample, write_lines
 from sturdyrules.tables.names import as_text
@@ -25,11 +26,13 @@ from sturdyrules.tables.table import Examples
 def run(
     model: str,
     train: str,
+    test: str,
     masked: Sequence[str],
     scores: str,
     predictions: str,
     views: Sequence[tuple[str, float]],
     cell: dict[str, str],
+    metric: str,
     costs: CostsByName | None,
     reject_cost: float | None,
     timing: str | None = None,
@@ -65,6 +68,9 @@ def run(
                 shared | view | score(answer, tables[i], cost_matrix, fall_back=not in_grid)
             )
             parts.append(_predictions(view, samples[i], answer, fall_back=not in_grid))
+    if not in_grid:
+        losses = column_losses(fitted, read_examples(test), metric, cost_matrix)
+        records += [who | loss for loss in losses]
     write_lines(scores, [*records, who | times | (read_json(timing, dict) if timing else {})])
     with atomic(predictions) as scratch:
         pq.write_table(pa.concat_tables(parts), scratch, compression="zstd")

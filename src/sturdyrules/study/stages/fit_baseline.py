@@ -1,11 +1,10 @@
 """Fit a classifier that ours are compared with."""
 
-import pickle
 from time import perf_counter
 from typing import Any
 
-from sturdyrules.files import write_bytes
 from sturdyrules.study.baselines import Wrapped, make_baseline
+from sturdyrules.study.fitted import write_baseline
 from sturdyrules.study.storage import read_sample, write_json
 
 
@@ -18,4 +17,4 @@ def run(train: str, model: str, timing: str | None = None, **method: Any) -> Non
         baseline.learn(sample.examples)
     if timing:
         write_json(timing, {"fit_seconds": perf_counter() - start})
-    write_bytes(model, pickle.dumps((baseline, sample.examples.target)))
+    write_baseline(model, baseline, sample.examples.target)

@@ -20,7 +20,7 @@ def run(
     figures: str,
     tables: str,
     **linked: str,
-) -> list[Path]:
+) -> list[str]:
     """Return the files written in `figures` and `tables`. Other files there are left alone.
 
     `linked` holds result files that the page links to but does not read. Links are relative, so
@@ -42,4 +42,4 @@ def run(
         Path(path).name for path in (metrics, confusion, column_loss, *linked.values(), record)
     ]
     write_text(page, render(comparison, sections, images, sources))
-    return written
+    return [path.as_posix() for path in written]

@@ -10,7 +10,7 @@ import pandas as pd
 from sturdyrules.errors import InputError
 from sturdyrules.evaluation.metrics import METRICS
 from sturdyrules.io.spreadsheet import write_csv
-from sturdyrules.study.config import Config, parse_config
+from sturdyrules.study.config import Config
 from sturdyrules.study.fetch import without_secrets
 from sturdyrules.study.overview import overview
 from sturdyrules.study.recommendation import recommend
@@ -39,15 +39,14 @@ def run(
     recall: str,
     times: str,
     record: str,
-    config: dict[str, Any],
+    study: Config,
     failures: Sequence[dict[str, str]] = (),
 ) -> str:
     """Write the result files, and return a summary for the terminal.
 
-    `config` is the config as the user gave it. A method in `failures` is left out of that data set
-    on every split, so that all means are over the same splits.
+    A method in `failures` is left out of that data set on every split, so that all means are over
+    the same splits.
     """
-    study = parse_config(config)
     facts = dict(zip(study.datasets, (read_json(path, dict) for path in about), strict=True))
     failed = {(failure["dataset"], failure["method"]) for failure in failures}
     records = [line for path in scores for line in read_lines(path, dict)]
@@ -89,7 +88,7 @@ def run(
             "failures": failures,
         },
     )
-    return overview(cells, recalls, facts, failed)
+    return f"{overview(cells, recalls, facts, failed)}\n{metrics!s:32} every score"
 
 
 def _shareable(study: Config) -> Config:
