@@ -5,7 +5,7 @@ from copy import deepcopy
 
 from snakemake.utils import min_version
 
-from sturdyrules.study.imports import RULES
+from sturdyrules.study.imports import RULES, rule_checksum
 from sturdyrules.study.plan import SPLIT_RULES, any_of
 from sturdyrules.study.session import Study
 
@@ -48,7 +48,8 @@ rule all:
     input:
         study.unless_finished,
     params:
-        lambda _: [settings.model_dump(), *map(plan.data, settings.datasets), plan.all_code(RULES)],
+        lambda _: [settings.as_file(), *map(plan.data, settings.datasets)],
+        lambda _: [rule_checksum(*RULES), plan.code(*plan.methods)],
 
 
 onstart:

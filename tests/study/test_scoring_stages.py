@@ -57,7 +57,7 @@ def run_study(folder, frame, dataset=None, failures=(), **keys):
             evaluate.run(*files, views, cell, config.metric_for("d"), **pricing, timing=timing)
     paths = {name: f"{folder}/{name}.csv" for name in TABLES}
     record = folder / "run.json"
-    text = summarize.run(scores, [about], **paths, record=record, study=config, failures=failures)
+    text = summarize.run(scores, [about], **paths, record=record, config=given, failures=failures)
     tables = {name: pd.read_csv(path) for name, path in paths.items()}
     return json.loads(record.read_text()), tables, text
 

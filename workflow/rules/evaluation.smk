@@ -2,7 +2,11 @@ rule evaluate:
     """Score one model on each masked copy of the test rows, and keep its predictions."""
     input:
         lambda w: study.rerun_if_changed("evaluate", w),
-        model=lambda w: f"{SPLIT}/{w.model}/{plan.model_file(w.model)}",
+        model=branch(
+            lambda w: w.model in plan.baselines,
+            then=f"{SPLIT}/{{model}}/baseline.pickle",
+            otherwise=f"{SPLIT}/{{model}}/model.json",
+        ),
         timing=lambda w: f"{SPLIT}/{w.model}/timing.json" if w.model in plan.methods else [],
         train=rules.split.output.train,
         test=rules.split.output.test,
@@ -51,7 +55,8 @@ rule run_slice:
         runtime=plan.minutes,
     params:
         lambda _: settings.model_dump(exclude={"datasets", "seeds", "results"}),
-        lambda w: [settings.datasets[w.dataset].model_dump(), plan.all_code(SPLIT_RULES)],
+        lambda w: settings.datasets[w.dataset].model_dump(),
+        lambda _: [rule_checksum(*SPLIT_RULES), plan.code(*plan.methods)],
     run:
         study.run_stage("run_slice", wildcards, log, **output, plan=plan, cores=threads)
 
@@ -73,7 +78,7 @@ rule summarize:
         f"{LOGS}/summarize.log",
     localrule: True
     params:
-        study=lambda _: settings,
+        config=lambda _: settings.as_file(),
         failures=lambda _: plan.failures,
     run:
         study.run_stage("summarize", wildcards, log, **input, **output, **params)

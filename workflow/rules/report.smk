@@ -37,5 +37,6 @@ rule report:
         tables=lambda _: f"{RESULTS}/tables",
     run:
         study.run_stage("report", wildcards, log, **input, **output, **params)
-        study.findings += [f"{model:32} a final model" for model in input.models[:1]]
-        study.findings += [f"{output.page:32} the report"]
+        for name in plan.refitted[:1]:
+            study.findings.append(f"{RESULTS}/{name}/rules.txt".ljust(32) + " a final model")
+        study.findings.append(f"{output.page:32} the report")

@@ -62,13 +62,11 @@ def _scan(files: Iterable[Path]) -> tuple[str, list[str]]:
 
 @cache
 def _scan_module(module: str) -> tuple[str, list[str]]:
+    """Scan a module of ours, with the table of its name and the templates in its folder."""
     stem = PACKAGE.joinpath(*module.split(".")[1:])
-    assets = [
-        *stem.glob("templates/*"),
-        *stem.parent.glob("templates/*"),
-        stem.with_suffix(".toml"),
-    ]
-    checksum, imports = _scan([stem.with_suffix(".py"), stem / "__init__.py", *sorted(assets)])
+    file = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
+    templates = sorted(file.parent.glob("templates/*"))
+    checksum, imports = _scan([file, stem.with_suffix(".toml"), *templates])
     return checksum, [name for name in imports if name.startswith("sturdyrules.")]
 
 

@@ -10,7 +10,7 @@ from sturdyrules.registry import LEARNERS
 from sturdyrules.study.config import BASELINES, GRID, Config, Method
 from sturdyrules.study.fetch import local_files
 from sturdyrules.study.fingerprints import Wildcards, checksum
-from sturdyrules.study.imports import code_checksum, rule_checksum
+from sturdyrules.study.imports import code_checksum
 
 SPLIT_RULES = "split discretize mask cluster train merge fit fit_baseline evaluate gather".split()  # noqa: SIM905
 MAX_MINUTES = 4 * 60  # for a first attempt; a job that asks for more may never be started
@@ -28,14 +28,9 @@ class Plan:
     def models(self, dataset: str) -> list[str]:
         """Name a split's models: one for each method that has not failed, or each k of the grid."""
         failed = {each["method"] for each in self.failures if each["dataset"] == dataset}
-        methods, grid = (
-            [m for m in self.methods if m not in failed],
-            [f"k{k}" for k in self.config.k],
-        )
+        methods = [name for name in self.methods if name not in failed]
+        grid = [f"k{k}" for k in self.config.k]
         return [model for name in methods for model in (grid if name == GRID else [name])]
-
-    def model_file(self, model: str) -> str:
-        return "baseline.pickle" if model in self.baselines else "model.json"
 
     def method_of(self, wildcards: Wildcards) -> str | None:
         """Name the method that a job works on, if it works on only one."""
@@ -52,9 +47,6 @@ class Plan:
         """Return a checksum of some methods' code, which the stages import by name."""
         chosen = [method for method in self.config.methods if method.name in methods]
         return code_checksum(*(module for method in chosen for module in _modules(method)))
-
-    def all_code(self, rules: Sequence[str]) -> list[str]:
-        return [rule_checksum(*rules), self.code(*self.methods)]
 
     def data(self, dataset: str) -> list[str | None]:
         return [checksum(file) for file in local_files(self.config.datasets[dataset])]
@@ -82,6 +74,6 @@ def _learner(method: Method, config: Config) -> dict[str, Any]:
 def _modules(method: Method) -> list[str]:
     """Name a method's module, and those of the estimators nested in its settings."""
     ours = method.learner and f"sturdyrules.{LEARNERS[method.learner].estimator}"
-    inner = re.findall(r'"use": "(.*?)"', json.dumps(method.settings, default=str))
-    paths = [ours or BASELINES.get(method.use, method.use), *inner]
+    text = json.dumps(method.settings, default=str, ensure_ascii=False)
+    paths = [ours or BASELINES.get(method.use, method.use), *re.findall(r'"use": "(.*?)"', text)]
     return [path.rpartition(".")[0] for path in paths]

@@ -50,6 +50,9 @@ class Study:
 
     def rerun_if_changed(self, rule: str, wildcards: Wildcards) -> Any:
         """Return a job's first input, which makes it run unless its outputs are valid."""
+        scheduling = self._workflow.scheduling_settings  # which Snakemake lacks while it parses
+        if (limit := scheduling and scheduling.max_jobs_per_timespan) and limit.max_jobs >= 100_000:
+            scheduling.max_jobs_per_timespan = None  # under any limit, its timers soon fill a core
         job = self._job(rule, wildcards)
         self._jobs[job.outputs[0]] = job
         dates = [file.stat().st_mtime for file in map(Path, job.outputs) if file.exists()]
@@ -149,18 +152,18 @@ class Study:
 
     def _claim(self) -> None:
         results = [*self._rules.summarize.output, *self._rules.report.output]
-        record = Path(self._rules.summarize.output.record)
-        ours = self._records.exists() or (record.exists() and b"sturdyrules" in record.read_bytes())
+        run = Path(self._rules.summarize.output.record)
+        ours = self._records.exists() or (run.exists() and b'"sturdyrules"' in run.read_bytes())
         if not ours and (file := next(filter(os.path.exists, results), None)):
             raise InputError(f'{file} would be overwritten; move it, or set "results"')
         self._records.mkdir(parents=True, exist_ok=True)
         try:  # Unlike Snakemake's lock files, this one ends with the process, even after `kill -9`.
-            self._lock = FileLock(record.with_name(".lock"), blocking=False).acquire()
+            self._lock = FileLock(run.with_name(".lock"), blocking=False).acquire()
         except Timeout:
             raise InputError(f"another run is writing to {self.plan.results}") from None
         except (NotImplementedError, OSError):
             pass  # some cluster file systems have no locks
-        for file in [*record.parent.rglob(f"{SCRATCH_PREFIX}*"), *self._records.glob("*.failed")]:
+        for file in [*run.parent.rglob(f"{SCRATCH_PREFIX}*"), *self._records.glob("*.failed")]:
             file.unlink()
 
     def finish(self) -> None:

@@ -77,7 +77,7 @@ def make_study(
     failures = [{"dataset": d, "method": m, "error": "ValueError: <boom>"} for d, m in failed]
     tables = ["metrics", "confusion", "column_loss", "recall", "times"]
     files = {name: folder / f"{name}.csv" for name in tables} | {"record": folder / "run.json"}
-    summarize.run([folder / "scores.jsonl"], about, **files, study=config, failures=failures)
+    summarize.run([folder / "scores.jsonl"], about, **files, config=given, failures=failures)
     models = list(_refit(folder, tuple(classes), columns[0])) if refit else []
     return files["metrics"], files["confusion"], files["column_loss"], files["record"], models
 

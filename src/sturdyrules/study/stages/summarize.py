@@ -10,7 +10,7 @@ import pandas as pd
 from sturdyrules.errors import InputError
 from sturdyrules.evaluation.metrics import METRICS
 from sturdyrules.io.spreadsheet import write_csv
-from sturdyrules.study.config import Config
+from sturdyrules.study.config import Config, parse_config
 from sturdyrules.study.fetch import without_secrets
 from sturdyrules.study.overview import overview
 from sturdyrules.study.recommendation import recommend
@@ -39,7 +39,7 @@ def run(
     recall: str,
     times: str,
     record: str,
-    study: Config,
+    config: dict[str, Any],
     failures: Sequence[dict[str, str]] = (),
 ) -> str:
     """Write the result files, and return a summary for the terminal.
@@ -47,6 +47,7 @@ def run(
     A method in `failures` is left out of that data set on every split, so that all means are over
     the same splits.
     """
+    study = parse_config(config)
     facts = dict(zip(study.datasets, (read_json(path, dict) for path in about), strict=True))
     failed = {(failure["dataset"], failure["method"]) for failure in failures}
     records = [line for path in scores for line in read_lines(path, dict)]
