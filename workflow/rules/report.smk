@@ -37,6 +37,4 @@ rule report:
         tables=lambda _: f"{RESULTS}/tables",
     run:
         study.run_stage("report", wildcards, log, **input, **output, **params)
-        for name in plan.refitted[:1]:
-            study.findings.append(f"{RESULTS}/{name}/rules.txt".ljust(32) + " a final model")
         study.findings.append(f"{output.page:32} the report")

@@ -9,7 +9,7 @@ from sturdyrules.study.storage import read_json
 
 def run(
     table: str, record: str, model: str, text: str, dataset: str, methods: dict[str, Any]
-) -> None:
+) -> str:
     study = read_json(record, dict)
     best = study["datasets"][dataset]["recommended"]
     if best is None:
@@ -19,3 +19,4 @@ def run(
     pricing = {key: given[key] for key in ("costs", "reject_cost") if given[key] is not None}
     settings = method["settings"] | best["settings"] | pricing
     fit.run(table, model, text, method["learner"], settings)
+    return f"{text:32} a final model"
