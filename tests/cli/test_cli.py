@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -132,3 +134,10 @@ def test_a_command_imports_only_what_it_needs(model, command, unwanted):
     done = subprocess.run([*python, *command.split()], capture_output=True, text=True, check=True)
     assert "sturdyrules.cli.parser" in done.stderr
     assert unwanted not in done.stderr
+
+
+def test_version_is_the_projects(capsys):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    with pytest.raises(SystemExit) as stop:
+        main(["--version"])
+    assert (stop.value.code, capsys.readouterr().out) == (0, f"sturdyrules {project['version']}\n")

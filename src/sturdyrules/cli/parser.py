@@ -60,11 +60,20 @@ class _AddCost(Action):
             parser.error(f'--cost takes two classes and then a number, not "{cost}"')
 
 
+class _ShowVersion(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version  # too slow for every command to load
+
+        print(parser.prog, version("sturdyrules"))
+        parser.exit()
+
+
 def _parser() -> ArgumentParser:
     parser = _Parser(
         prog="sturdyrules",
         description="Readable classifiers that keep working when values are missing.",
     )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
 
     def command(name: str, run: str, summary: str) -> ArgumentParser:
