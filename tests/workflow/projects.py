@@ -136,6 +136,12 @@ class Project:
         return (self.folder / name).read_bytes()
 
 
+def add_sites(project):
+    """Write sites.csv, a copy of the flowers with a column of two groups."""
+    flowers = pd.read_csv(project.folder / "flowers.csv")
+    project.write("sites.csv", flowers.assign(site=["a", "b"] * 75).to_csv(index=False))
+
+
 def jobs(output):
     """Read the count of jobs by rule from what Snakemake printed."""
     counts = dict(re.findall(r"^(\w+) +(\d+)$", output, re.MULTILINE))

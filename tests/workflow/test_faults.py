@@ -72,6 +72,14 @@ def test_a_second_run_in_the_same_folder_is_refused(fresh):
     assert run.process.exitcode == 0, output
 
 
+def test_a_job_whose_code_was_edited_under_it_is_not_kept(fresh):
+    run = start_and_hold(fresh)
+    fresh.append("theirs.py")
+    (fresh.folder / "hold").unlink()
+    assert "theirs.py or a source of it is gone, or changed during the run" in run.wait()
+    assert not (fresh.folder / "results/flowers/seed0/x/baseline.pickle").exists()
+
+
 def test_resumes_after_writes_fail(first_run, fresh):
     # As on a full disk, a write stops part of the way.
     limit_file_size = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (6000, 6000))
@@ -95,7 +103,7 @@ def test_a_failing_job_names_the_data_set_and_the_cause_and_has_a_log(finished):
 
 def test_keep_going_leaves_a_report_that_names_a_method_that_crashed(first_run, finished):
     add_method(finished, "Crashes")
-    assert "its process crashed" in finished.run("--keep-going", cores=2, fails=True)
+    assert "its process crashed" in finished.run("--keep-going", fails=True)
     assert finished.read() == first_run.read()
     (failure,) = json.loads(finished.read("results/run.json"))["failures"]
     assert (failure["dataset"], failure["method"]) == ("flowers", "x")

@@ -10,7 +10,7 @@ import shutil
 import time
 
 import pytest
-from projects import METRICS
+from projects import METRICS, add_sites
 
 SKLEARN = """
 from sklearn.tree import DecisionTreeClassifier
@@ -25,7 +25,14 @@ class Tree(DecisionTreeClassifier):
 """
 HELPER = "STRIDE = 1\nSMOOTHING = 0.125\n"
 THEIRS = {"name": "theirs", "use": "theirs.Tree"}
+FLOWERS = {"flowers": {"source": "flowers.csv"}}
+SITES = {"source": "sites.csv", "target": "class", "group": "site"}
 CONFIGS = {
+    "datasets": [
+        FLOWERS,
+        FLOWERS | {"sites": SITES | {"split": {"scheme": "leave_one_group_out"}}},
+        FLOWERS | {"sites": SITES | {"split": {"scheme": "kfold", "folds": 2}}},
+    ],
     "methods": [
         ["cra", {"name": "m", "use": "prism"}, THEIRS],
         ["cra", {"name": "m", "use": "majority"}, THEIRS],
@@ -43,7 +50,7 @@ TRAINING = "src/sturdyrules/study/stages/train.py"
 FIRST_ROW = "\n5.1,3.5,1.4,0.2,"
 EDITS = {  # each changes the scores: a file, a piece of its text, and what takes that one's place
     "data": ("flowers.csv", FIRST_ROW, "\n7.9,2.0,6.9,2.5,Iris-setosa" * 9 + FIRST_ROW),
-    "our code": (TRAINING, "    codes = ", "    clusters[:] = 0\n    codes = "),
+    "our code": (TRAINING, "    codes = ", "    clusters = np.roll(clusters, 25)\n    codes = "),
     "their fit": ("helper.py", "STRIDE = 1", "STRIDE = 10 - 1"),
     "their predict": ("helper.py", "SMOOTHING = 0.125", "SMOOTHING = 0.5"),
     "a rule's body": (
@@ -53,7 +60,7 @@ EDITS = {  # each changes the scores: a file, a piece of its text, and what take
     ),
 }
 OWN_FILES = [f"results/{name}" for name in ("figures/a.svg", "tables/a.csv", "logs/a.log", "a.txt")]
-TIMED = re.compile(r"\.fingerprints/|/timing\.json$|/(scores|all)\.jsonl$|^times\.csv$")
+UNSTEADY = re.compile(r"^logs/|\.fingerprints/|/timing\.json$|/(scores|all)\.jsonl$|^times\.csv$")
 STEPS = 7
 
 
@@ -63,6 +70,7 @@ class History:
         self.edited, self.told = set(), []
         project.write("theirs.py", SKLEARN)
         project.write("helper.py", HELPER)
+        add_sites(project)
         project.configure(**{key: values[0] for key, values in CONFIGS.items()})
         for name in OWN_FILES:
             project.write(name, "mine")
@@ -71,7 +79,7 @@ class History:
         self.told.append((event.__name__, event(self)))
 
     def configure(self):
-        key = self.random.choice([*CONFIGS, "methods", "methods"])
+        key = self.random.choice([*CONFIGS, "methods", "methods", "datasets"])
         self.project.configure(**{key: (value := self.random.choice(CONFIGS[key]))})
         return key, value
 
@@ -98,6 +106,12 @@ class History:
 
     def delete(self):
         return self.damage(lambda file: file.unlink())
+
+    def delete_a_folder(self):
+        folders = {file.parent for file in self.cached_files()}
+        folder = self.random.choice(sorted(folders - {file.parent for file in self.own_files()}))
+        shutil.rmtree(folder)
+        return folder.name
 
     def alter_unseen(self):
         def alter(file):
@@ -134,8 +148,11 @@ class History:
             action(file)
         return [str(file.relative_to(self.project.folder)) for file in files]
 
+    def own_files(self):
+        return {self.project.folder / name for name in OWN_FILES}
+
     def cached_files(self):
-        own = {self.project.folder / name for name in OWN_FILES}
+        own = self.own_files()
         files = sorted(self.project.folder.glob("results/**/*"))
         return [file for file in files if file.is_file() and file not in own]
 
@@ -143,14 +160,14 @@ class History:
 CHANGES = [History.configure, History.edit_or_undo]
 ACCIDENTS = [
     *[History.copy, History.touch, History.empty, History.delete, History.alter_unseen],
-    *[History.delete_metadata, History.run_a_part, History.kill],
+    *[History.delete_a_folder, History.delete_metadata, History.run_a_part, History.kill],
 ]
 
 
 def results(project):
     folder = project.folder / "results"
     files = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*")}
-    return {n: f.read_bytes() for n, f in files.items() if f.is_file() and not TIMED.search(n)}
+    return {n: f.read_bytes() for n, f in files.items() if f.is_file() and not UNSTEADY.search(n)}
 
 
 def run_and_compare(history, clean, *targets):
@@ -186,8 +203,8 @@ def test_any_history_ends_in_the_results_of_a_clean_run(fresh, tmp_path, seed):
         targets = [METRICS] if step < STEPS - 1 else []
         found, expected = run_and_compare(history, clean, *targets)
 
-    def final(files):  # outside the splits' folders, where other settings' files stay as a cache
-        return {name for name in files if "/seed" not in name and not name.startswith("logs/")}
+    def final(files):  # without the folders in which other settings' files stay as a cache
+        return {name for name in files if "/seed" not in name and not name.startswith("sites/")}
 
     own = {name.removeprefix("results/") for name in OWN_FILES}
     assert final(found) - own == final(expected) - own

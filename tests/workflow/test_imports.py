@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 from projects import ROOT
 
-from sturdyrules.study import imports
+from sturdyrules.study import fingerprints
 from sturdyrules.study.home import PACKAGE
 
 LAYERS = ["tables", "io", "models", "export", "evaluation", "learners", "study", "cli"]
@@ -34,7 +34,7 @@ def modules_and_their_imports():
 
 def test_the_quick_scan_finds_every_import_that_the_parser_does():
     for module, imported in modules_and_their_imports():
-        assert imported <= set(imports._scan_module(module)[1]), module
+        assert imported <= set(fingerprints._scan_module(module)[1]), module
 
 
 def test_imports_point_one_way():
@@ -58,13 +58,15 @@ def test_a_users_code_is_followed_through_packages_and_modules(tmp_path, monkeyp
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
+    (tmp_path / "own/deep").rename(tmp_path / "linked")
+    (tmp_path / "own/deep").symlink_to(tmp_path / "linked")
     monkeypatch.syspath_prepend(tmp_path)
 
     def checksum():
-        imports._scan_package.cache_clear()
-        imports.code_checksum.cache_clear()
+        fingerprints._scan_package.cache_clear()
+        fingerprints.code_checksum.cache_clear()
         with mock.patch.dict(sys.modules):
-            return imports.code_checksum("own.model")
+            return fingerprints.code_checksum("own.model")
 
     before = checksum()
     (tmp_path / edited).write_text(files[edited] + "\nx = 1")
@@ -88,7 +90,7 @@ def test_a_users_code_is_followed_through_packages_and_modules(tmp_path, monkeyp
 )
 def test_an_import_is_found_however_it_is_written(tmp_path, source):
     (file := tmp_path / "near.py").write_bytes(source.encode())
-    assert "far" in {name.partition(".")[0] for name in imports._scan([file])[1]}
+    assert "far" in {name.partition(".")[0] for name in fingerprints._scan([file])[1]}
 
 
 def test_a_run_with_nothing_to_do_loads_no_heavy_library():

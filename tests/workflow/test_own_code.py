@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 
 import pytest
 from projects import METRICS, jobs
@@ -19,8 +20,8 @@ class Constant(DummyClassifier):
 """
 CLEAN = """
 rule clean:
-    input: "raw.csv"
-    output: "flowers.csv"
+    input: "raw/{file}"
+    output: "clean/{file}"
     shell: "head -n 151 {input} > {output}"
 """
 
@@ -46,10 +47,26 @@ def test_a_classifier_built_on_our_public_names_follows_our_code(fresh):
     assert jobs(fresh.run(model, "--dry-run")) == {"fit_baseline": 1}
 
 
+def add_the_rule_clean(project):
+    (project.folder / "Snakefile").rename(project.folder / "Ours")
+    project.write("Snakefile", 'include: "Ours"\n' + CLEAN)
+    project.write("raw/flowers.csv", project.read("flowers.csv").decode())
+    project.configure(datasets={"flowers": {"source": "clean/flowers.csv"}}, methods=["majority"])
+
+
+def test_a_table_that_can_no_longer_be_made_gives_no_scores_under_new_settings(fresh):
+    add_the_rule_clean(fresh)
+    fresh.run(METRICS)
+    for folder in ("raw", "clean"):
+        shutil.rmtree(fresh.folder / folder)
+    changed = {"source": "clean/flowers.csv", "types": {"petal width": "ignore"}}
+    fresh.configure(datasets={"flowers": changed})
+    assert "about.json or a source of it is gone" in fresh.run(METRICS, fails=True)
+    assert not (fresh.folder / METRICS).exists()
+
+
 def test_a_rule_added_to_a_project_reruns_when_edited(fresh):
-    (fresh.folder / "Snakefile").rename(fresh.folder / "Ours")
-    fresh.write("Snakefile", 'include: "Ours"\n' + CLEAN)
-    (fresh.folder / "flowers.csv").rename(fresh.folder / "raw.csv")
+    add_the_rule_clean(fresh)
     fresh.run("results/flowers/about.json")
     fresh.replace("Snakefile", "151", "121")
     fresh.run("results/flowers/about.json")

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pandas as pd
 import pytest
-from projects import METRICS, SMALL, jobs
+from projects import METRICS, SMALL, add_sites, jobs
 
 END = Counter(gather=1, summarize=1, refit=1, report=1)
 SCORING = Counter(evaluate=5)
@@ -149,8 +149,27 @@ def test_with_only_baselines_the_old_final_model_goes_but_not_the_users_files(fi
     assert {finished.read(f"results/{name}") for name in own} == {b"mine"}
 
 
+def test_splits_that_the_groups_decide_are_never_left_stale(fresh):
+    def held_out(scheme, **changes):
+        sites = {"source": "sites.csv", "target": "class", "group": "site", "split": scheme}
+        fresh.configure(datasets={"sites": sites}, methods=["majority"], **changes)
+        fresh.run(METRICS)
+        return set(fresh.metrics()["held_out"].dropna())
+
+    add_sites(fresh)
+    held_out({"scheme": "holdout"})
+    assert held_out(by_group := {"scheme": "leave_one_group_out"}) == {"a", "b"}
+    for level, lost in [(1, "sites/splits.json"), (3, "sites")]:
+        (fresh.folder / "results" / lost).rename(fresh.folder / f"lost{level}")
+        held_out(by_group, missing=[level])
+        assert set(fresh.metrics()["missing"]) == {level}
+
+    fresh.append("sites.csv", "5.0,3.1,1.4,0.2,Iris-setosa,a\n")
+    assert jobs(fresh.run("--until", "download")) == {"download": 1}
+
+
 def test_a_stale_file_from_the_future_is_refused(finished):
     finished.write(SCORES, "")
     for file in finished.folder.glob("results/flowers/seed0/prism/*"):
         os.utime(file, (time.time() + 3600,) * 2)
-    assert "is dated in the future" in finished.run(fails=True)
+    assert "are dated in the future" in finished.run(fails=True)

@@ -1,7 +1,7 @@
 """Opt-in: `pytest -m slurm --basetemp FOLDER`, with a folder that the compute nodes can see."""
 
 import pytest
-from projects import jobs
+from projects import METRICS, jobs
 from test_faults import add_method
 
 pytestmark = pytest.mark.slurm
@@ -22,6 +22,22 @@ def test_slurm_gives_the_local_results_in_one_job_a_split(first_run, fresh):
     assert model.stat().st_mtime_ns == trained
 
 
+def test_forced_rules_and_damaged_files_are_redone_inside_a_slice(fresh):
+    fresh.configure(methods=["prism", "majority"])
+    fresh.run_command(METRICS, *SLURM)
+    split = fresh.folder / "results/flowers/seed0"
+    models = [split / "majority/baseline.pickle", split / "prism/model.json"]
+    before = [model.stat().st_mtime_ns for model in models]
+    fresh.run_command(METRICS, *SLURM, "--forcerun", "fit_baseline")
+    after = [model.stat().st_mtime_ns for model in models]
+    assert after[0] > before[0] and after[1] == before[1]
+
+    predictions = (file := split / "prism/predictions.parquet").read_bytes()
+    file.write_bytes(b"")
+    fresh.run_command(METRICS, *SLURM)
+    assert file.read_bytes() == predictions
+
+
 def test_an_edit_while_jobs_are_queued_does_not_give_mixed_results(fresh):
     edit = 'sed -i "s/^- 2$/- 1/" config.yaml'  # a missing level
     fresh.replace("Snakefile", "study.start()", f"study.start()\n    shell('{edit}')")
@@ -30,9 +46,12 @@ def test_an_edit_while_jobs_are_queued_does_not_give_mixed_results(fresh):
     assert not (fresh.folder / "results/metrics.csv").exists()
 
 
-def test_a_failing_cluster_job_is_reported(fresh):
-    add_method(fresh, "Breaks")
+@pytest.mark.parametrize(
+    ("method", "cause"), [("Breaks", "the sensor is on fire"), ("Crashes", "its process crashed")]
+)
+def test_a_failing_cluster_job_is_reported(fresh, method, cause):
+    add_method(fresh, method)
     output = fresh.run_command(*SLURM, "--retries", "0", "--keep-going", fails=True)
     assert 'failed for dataset "flowers"' in output
-    assert "the sensor is on fire" in output
-    assert b"the sensor is on fire" in fresh.read("results/report.html")
+    assert cause in output
+    assert cause.encode() in fresh.read("results/report.html")

@@ -56,7 +56,7 @@ rule run_slice:
     params:
         lambda _: settings.model_dump(exclude={"datasets", "seeds", "results"}),
         lambda w: settings.datasets[w.dataset].model_dump(),
-        lambda _: [rule_checksum(*SPLIT_RULES), plan.code(*plan.methods)],
+        lambda _: [rule_checksum(*SPLIT_RULES), plan.all_code],
     run:
         study.run_stage("run_slice", wildcards, log, **output, plan=plan, cores=threads)
 

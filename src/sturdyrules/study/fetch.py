@@ -21,10 +21,14 @@ def locate(source: str) -> Path | None:
     return path if path.is_file() else bundled_tables().get(source, path)
 
 
+def local_sources(dataset: Dataset) -> list[str]:
+    return [path.as_posix() for path in map(locate, [*dataset.source, *dataset.test]) if path]
+
+
 def local_files(dataset: Dataset) -> list[str]:
     """Name all that a reader may open: the tables, and C4.5's names or SAS's labels beside them."""
     files = []
-    for path in filter(None, map(locate, [*dataset.source, *dataset.test])):
+    for path in map(Path, local_sources(dataset)):
         plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
         files += [path, path.with_suffix(".sas7bcat")]
         files += map(plain.with_suffix, (".names", ".NAMES"))

@@ -9,11 +9,9 @@ from typing import Any
 from sturdyrules.registry import LEARNERS
 from sturdyrules.study.config import BASELINES, GRID, Config, Method
 from sturdyrules.study.fetch import local_files
-from sturdyrules.study.fingerprints import Wildcards, checksum
-from sturdyrules.study.imports import code_checksum
+from sturdyrules.study.fingerprints import Wildcards, checksum, code_checksum
 
 SPLIT_RULES = "split discretize mask cluster train merge fit fit_baseline evaluate gather".split()  # noqa: SIM905
-MAX_MINUTES = 4 * 60  # for a first attempt; a job that asks for more may never be started
 
 
 class Plan:
@@ -23,6 +21,7 @@ class Plan:
         self.methods = {method.name: method for method in config.methods}
         self.learners = {m.name: _learner(m, config) for m in config.methods if m.learner}
         self.baselines = {m.name: m.baseline for m in config.methods if not m.learner}
+        self.all_code = self.code(*self.methods)  # now, before any worker has imported it
         self.refitted = [d for d in config.datasets if {*self.models(d)} - {*self.baselines}]
 
     def models(self, dataset: str) -> list[str]:
@@ -57,7 +56,7 @@ class Plan:
 
     def minutes(self, wildcards: Wildcards, input: Any, attempt: int) -> int:
         wanted = 10 + input.size_mb * len(self.models(wildcards.dataset)) / 4
-        return attempt * min(int(wanted), MAX_MINUTES)
+        return attempt * min(int(wanted), 4 * 60)  # a job that asks for more may never be started
 
 
 def any_of(names: Iterable[str]) -> str:

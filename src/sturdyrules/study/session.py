@@ -1,6 +1,5 @@
 """One run of the workflow: choosing its jobs, running their stages, and what comes around them."""
 
-import gc
 import json
 import os
 import pickle
@@ -16,10 +15,9 @@ from snakemake.logging import logger
 from sturdyrules.errors import InputError
 from sturdyrules.files import SCRATCH_PREFIX, write_text
 from sturdyrules.study.config import parse_config
-from sturdyrules.study.fetch import local_files
-from sturdyrules.study.fingerprints import Job, Wildcards
-from sturdyrules.study.imports import RULES
-from sturdyrules.study.plan import Plan
+from sturdyrules.study.fetch import local_sources
+from sturdyrules.study.fingerprints import RULES, Job, Wildcards, changed, users_code
+from sturdyrules.study.plan import SPLIT_RULES, Plan
 from sturdyrules.study.stages.run_slice import NESTED, run_nested
 from sturdyrules.study.workers import call_stage
 
@@ -30,7 +28,6 @@ SIGNAL = Path(".snakemake/sturdyrules")
 
 class Study:
     def __init__(self, config: dict[str, Any], workflow: Any, rules: Any, checkpoints: Any):
-        gc.set_threshold(100_000, 10, 20)  # or the collector keeps rescanning the job graph
         sys.path.append(str(Path.cwd()))  # where a user's own classifiers are
         self._workflow, self._rules, self._checkpoints = workflow, rules, checkpoints
         self._nested = NESTED in os.environ and pickle.load(sys.stdin.buffer)
@@ -40,7 +37,7 @@ class Study:
         except InputError as error:
             raise SystemExit(f"error: {error}") from None
         self._records = Path(self.plan.results, ".fingerprints")
-        self._jobs: dict[str, Job] = {}  # by first output: all that Snakemake has asked about
+        self._jobs: dict[str, Job] = {}  # by output: all that Snakemake has asked about
         self.findings: list[str] = []
         self._causes: set[str] = set()
         SIGNAL.mkdir(parents=True, exist_ok=True)
@@ -54,13 +51,19 @@ class Study:
         if (limit := scheduling and scheduling.max_jobs_per_timespan) and limit.max_jobs >= 100_000:
             scheduling.max_jobs_per_timespan = None  # under any limit, its timers soon fill a core
         job = self._job(rule, wildcards)
-        self._jobs[job.outputs[0]] = job
-        dates = [file.stat().st_mtime for file in map(Path, job.outputs) if file.exists()]
-        if not dates or job.is_valid():
+        self._jobs |= dict.fromkeys(job.outputs, job)
+        if job.is_valid() and not (rule == "run_slice" and self._forced_in_slices()):
             return ancient(SIGNAL)
-        if min(dates) >= SIGNAL.stat().st_mtime and min(dates) >= _renew_signal():
-            raise SystemExit(f"error: {job.outputs[0]} is dated in the future; delete it")
+        date = min(map(os.path.getmtime, filter(os.path.exists, job.outputs)), default=0)
+        if date >= SIGNAL.stat().st_mtime:
+            _renew_signal()
+        if date >= SIGNAL.stat().st_mtime:
+            raise SystemExit(f"error: results such as {job.outputs[0]} are dated in the future")
         return SIGNAL
+
+    def _forced_in_slices(self) -> list[str]:
+        asked, remote = self._workflow.dag_settings, self._workflow.non_local_exec
+        return [r for r in SPLIT_RULES if remote and (asked.forceall or r in asked.forcerun)]
 
     def unless_finished(self, _: Wildcards) -> Any:
         """Ask for the report, unless all is valid: a graph of thousands of jobs takes seconds."""
@@ -74,7 +77,7 @@ class Study:
         return SIGNAL if finished else self._rules.report.output.page
 
     def sources_from_rules(self, wildcards: Wildcards) -> list[str]:
-        files = local_files(self.plan.config.datasets[wildcards["dataset"]])
+        files = local_sources(self.plan.config.datasets[wildcards["dataset"]])
         return [file for file in files if any(r.is_producer(file) for r in self._workflow.rules)]
 
     def gathered_scores(self, _: Wildcards) -> list[str]:
@@ -108,21 +111,22 @@ class Study:
             raise InputError(f"see {log}") from None
 
     def _run(self, job: Job, arguments: dict[str, Any], log: str) -> None:
-        makers = (self._jobs[file] for file in job.inputs() if file in self._jobs)
-        if self._workflow.non_local_exec and not all(map(Job.is_valid, makers)):
-            raise InputError("the config or the code changed during the run; run it again")
-        fingerprint, cores = job.fingerprint(), self._workflow.resource_settings.cores
-        result = call_stage(job.name, arguments, cores, log)
+        fingerprint, result = job.fingerprint(), self._call(job.name, arguments, log)
         if job.name == "download":
-            self._check({job.wildcards.dataset: job.outputs[0]})
+            tables = {job.wildcards.dataset: job.outputs[0]}
+            self._call("check", {"config": self.plan.config, "tables": tables}, log)
+        taken = {*job.inputs()} & self._jobs.keys() if job.name in ("summarize", "report") else ()
+        if stale := changed(users_code) or [f for f in taken if not self._jobs[f].is_valid()]:
+            raise InputError(f"{stale[0]} or a source of it is gone, or changed during the run")
         files = job.outputs + (result if isinstance(result, list) else [])
         job.discard(keep=files)
         job.record_run(fingerprint, files)
         self.findings += [result] if isinstance(result, str) else []
 
-    def _check(self, tables: dict[str, str | None]) -> None:
-        arguments = {"config": self.plan.config, "tables": tables}
-        call_stage("check", arguments, self._workflow.resource_settings.cores)
+    def _call(self, stage: str, arguments: dict[str, Any], log: str = "") -> Any:
+        one_core = self._workflow.resource_settings.cores == 1
+        must_survive = self._workflow.execution_settings.keep_going  # a crash, that is
+        return call_stage(stage, arguments, log, in_process=one_core and not must_survive)
 
     def _show(self, message: str, cause: str) -> None:
         logger.error(message, extra={"repeated": cause in self._causes})
@@ -144,7 +148,7 @@ class Study:
             if not (job := self._job("download", {"dataset": name})).inputs():
                 tables[name] = job.outputs[0] if job.is_valid() else None
         try:
-            self._check(tables)
+            self._call("check", {"config": self.plan.config, "tables": tables})
             self._claim()
         except (InputError, OSError) as error:
             raise SystemExit(f"error: {error}") from None
@@ -163,15 +167,19 @@ class Study:
             raise InputError(f"another run is writing to {self.plan.results}") from None
         except (NotImplementedError, OSError):
             pass  # some cluster file systems have no locks
-        for file in [*run.parent.rglob(f"{SCRATCH_PREFIX}*"), *self._records.glob("*.failed")]:
-            file.unlink()
+        # A slice does not get our options, so its rules are forced by removing their records.
+        records = ["*.failed", *(f"{rule}-*" for rule in self._forced_in_slices())]
+        for pattern in [f"../**/{SCRATCH_PREFIX}*", *records]:
+            for file in self._records.glob(pattern):
+                file.unlink()
 
     def finish(self) -> None:
         """Show what the run found. If the study is finished, record it as one job."""
         print("", *self.findings, "", sep="\n")
-        jobs, study = self._jobs.values(), self._job("all", {})
-        whole = self._rules.report.output.page in self._jobs
-        if whole and not self._workflow.dag_settings.allowed_rules and all(map(Job.is_valid, jobs)):
+        jobs, asked = {*self._jobs.values()}, self._workflow.dag_settings
+        in_part = asked.allowed_rules or asked.until or asked.omit_from
+        if not in_part and "report" in {job.name for job in jobs} and all(map(Job.is_valid, jobs)):
+            study = self._job("all", {})
             study.record_run(study.fingerprint(), [f for job in jobs for f in job.last_run()[1]])
 
     def fail(self) -> None:
@@ -185,9 +193,8 @@ class Study:
         if left_out and self._workflow.execution_settings.keep_going:
             plan = Plan(self.plan.config, [left_out[key] for key in sorted(left_out)])
             cores = self._workflow.resource_settings.cores or 2
-            run_nested(plan, cores, "name_splits", "summarize", "refit", "report", "all")
+            run_nested(plan, cores, ["name_splits", "summarize", "refit", "report", "all"], [])
 
 
-def _renew_signal() -> float:
+def _renew_signal() -> None:
     write_text(SIGNAL / "renewed", "")  # by way of a new file, which dates the folder
-    return SIGNAL.stat().st_mtime

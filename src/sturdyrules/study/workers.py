@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from sturdyrules.errors import InputError
 
+gc.set_threshold(100_000, 10, 20)  # or it keeps rescanning Snakemake's jobs, and the libraries
 # An executor for each process, so that a crash fails only the job that caused it. The one used
 # last is taken first, so no more are started than there are jobs at once.
 _idle: LifoQueue[ProcessPoolExecutor | None] = LifoQueue()
@@ -26,9 +27,9 @@ for _ in range(os.cpu_count() or 1):
     _idle.put(None)
 
 
-def call_stage(stage: str, arguments: dict[str, Any], cores: int | None, log: str = "") -> Any:
+def call_stage(stage: str, arguments: dict[str, Any], log: str, in_process: bool) -> Any:
     arguments = {name: [*a] if isinstance(a, list) else a for name, a in arguments.items()}
-    if cores == 1:
+    if in_process:
         return _run(stage, arguments, log)
     worker = _idle.get()
     try:
@@ -62,7 +63,6 @@ def _start() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent: Any = multiprocessing.parent_process()
     threading.Thread(target=lambda: (parent.join(), os._exit(1)), daemon=True).start()
-    gc.set_threshold(100_000, 10, 20)  # or the collector keeps rescanning the libraries
 
 
 @cache

@@ -15,16 +15,16 @@ NESTED = "STURDYRULES_NESTED"  # set for the inner run, which reads the outer on
 
 def run(scores: str, plan: Plan, cores: int) -> list[str]:
     gathered = Path(scores).with_name("all.jsonl").as_posix()
-    if not run_nested(plan, cores, "--keep-going", "--", gathered):
+    if not run_nested(plan, cores, [], ["--keep-going", "--", gathered]):
         raise InputError("one of its steps failed")
     write_bytes(scores, Path(gathered).read_bytes())
-    return [gathered]
+    return [file.as_posix() for file in Path(scores).parent.rglob("*.*") if file.is_file()]
 
 
-def run_nested(plan: Plan, cores: int, *arguments: str) -> bool:
-    """Run the rules of a split on this machine, and any others that `arguments` begins with."""
+def run_nested(plan: Plan, cores: int, rules: list[str], arguments: list[str]) -> bool:
+    """Run the rules of a split on this machine, and the other rules named."""
     command = [*snakemake_command(cores), "--configfile", str(HOME / "config.yaml")]  # any will do
-    command += ["--allowed-rules", *SPLIT_RULES, *arguments]
+    command += ["--allowed-rules", *SPLIT_RULES, *rules, *arguments]
     env = os.environ | {NESTED: "1", "SNAKEMAKE_PROFILE": "none"}
     done = subprocess.run(command, input=pickle.dumps(plan), env=env, stderr=subprocess.PIPE)
     if done.returncode:
