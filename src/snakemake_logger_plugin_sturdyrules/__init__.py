@@ -6,7 +6,7 @@ import sys
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
-STDOUT, STDERR = sys.stdout, sys.stderr  # as they are before any job redirects them to its log
+STREAMS = (sys.stderr, sys.stdout)  # as they are before any job redirects them to its log
 CHATTER = (None, LogEvent.JOB_STARTED, LogEvent.JOB_FINISHED)
 
 
@@ -17,8 +17,8 @@ class LogHandler(LogHandlerBase):
     _explained = 0  # failures that the study has explained, and Snakemake will repeat
 
     def emit(self, record: logging.LogRecord) -> None:
-        stream = STDOUT if self.common_settings.stdout else STDERR
-        about, event, live = vars(record), getattr(record, "event", None), stream.isatty()
+        stream, about = STREAMS[bool(self.common_settings.stdout)], vars(record)
+        event, live = about.get("event"), stream.isatty()
         self._running |= event == LogEvent.JOB_STARTED
         self._explained += "repeated" in about
         chatter = self._running and event in CHATTER and record.levelno <= logging.INFO

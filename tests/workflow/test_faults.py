@@ -72,11 +72,13 @@ def test_a_second_run_in_the_same_folder_is_refused(fresh):
     assert run.process.exitcode == 0, output
 
 
-def test_a_job_whose_code_was_edited_under_it_is_not_kept(fresh):
+@pytest.mark.parametrize("edited", ["theirs.py", "src/sturdyrules/study/stages/summarize.py"])
+def test_an_edit_of_the_code_stops_a_run(fresh, edited):
+    fresh.own_source()
     run = start_and_hold(fresh)
-    fresh.append("theirs.py")
+    fresh.append(edited)
     (fresh.folder / "hold").unlink()
-    assert "theirs.py or a source of it is gone, or changed during the run" in run.wait()
+    assert f"{edited} changed during the run" in run.wait()
     assert not (fresh.folder / "results/flowers/seed0/x/baseline.pickle").exists()
 
 

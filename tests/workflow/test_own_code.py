@@ -18,6 +18,22 @@ class Constant(DummyClassifier):
         self.strategy, self.constant = "constant", elsewhere.CLASS
         return super().fit(X, y)
 """
+POPS = """
+from sklearn.tree import DecisionTreeClassifier
+
+def make(options):
+    return DecisionTreeClassifier(max_depth=options.pop("max_depth", 1))
+"""
+CHECKPOINT = """
+checkpoint inspect:
+    input: "results/flowers/about.json"
+    output: touch("inspected")
+
+rule final:
+    input: lambda _: checkpoints.inspect.get() and "results/metrics.csv"
+    output: "final.csv"
+    shell: "cp {input} {output}"
+"""
 CLEAN = """
 rule clean:
     input: "raw/{file}"
@@ -27,9 +43,10 @@ rule clean:
 
 
 def test_an_estimator_in_the_settings_and_a_module_on_a_path_that_it_adds(fresh):
-    fresh.write("inner.py", CLASSIFIER)
+    fresh.write("own/__init__.py", "")
+    fresh.write("own/inner.py", CLASSIFIER)
     fresh.write("lib/elsewhere.py", "CLASS = 0")
-    steps = [["only", {"use": "inner.Constant"}]]
+    steps = [["only", {"use": "own.inner.Constant"}]]
     method = {"name": "m", "use": "sklearn.pipeline.Pipeline", "settings": {"steps": steps}}
     fresh.configure(methods=[method])
     fresh.run(METRICS)
@@ -47,6 +64,23 @@ def test_a_classifier_built_on_our_public_names_follows_our_code(fresh):
     assert jobs(fresh.run(model, "--dry-run")) == {"fit_baseline": 1}
 
 
+def test_a_classifier_that_changes_its_settings_affects_no_other_job(fresh):
+    fresh.write("greedy.py", POPS)
+    method = {"name": "m", "use": "greedy.make", "settings": {"options": {"max_depth": 4}}}
+    fresh.configure(methods=[method], seeds=[0, 1], missing=[0])
+    fresh.run(METRICS)
+    assert fresh.metrics()["accuracy"].min() > 0.8  # a stump tells only two of three classes
+
+
+def test_jobs_behind_a_users_checkpoint_follow_their_fingerprints(first_run, fresh):
+    (fresh.folder / "Snakefile").rename(fresh.folder / "Ours")
+    fresh.write("Snakefile", 'include: "Ours"\n' + CHECKPOINT)
+    fresh.run("final.csv")
+    fresh.write("results/flowers/seed0/prism/scores.jsonl", "")
+    fresh.run("final.csv")
+    assert fresh.read("final.csv") == first_run.read()
+
+
 def add_the_rule_clean(project):
     (project.folder / "Snakefile").rename(project.folder / "Ours")
     project.write("Snakefile", 'include: "Ours"\n' + CLEAN)
@@ -61,7 +95,7 @@ def test_a_table_that_can_no_longer_be_made_gives_no_scores_under_new_settings(f
         shutil.rmtree(fresh.folder / folder)
     changed = {"source": "clean/flowers.csv", "types": {"petal width": "ignore"}}
     fresh.configure(datasets={"flowers": changed})
-    assert "about.json or a source of it is gone" in fresh.run(METRICS, fails=True)
+    assert "about.json changed during the run, or lacks a source" in fresh.run(METRICS, fails=True)
     assert not (fresh.folder / METRICS).exists()
 
 

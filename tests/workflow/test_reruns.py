@@ -158,7 +158,8 @@ def test_splits_that_the_groups_decide_are_never_left_stale(fresh):
 
     add_sites(fresh)
     held_out({"scheme": "holdout"})
-    assert held_out(by_group := {"scheme": "leave_one_group_out"}) == {"a", "b"}
+    by_group = {"scheme": "leave_one_group_out"}
+    assert held_out(by_group) == {"a", "b"}
     for level, lost in [(1, "sites/splits.json"), (3, "sites")]:
         (fresh.folder / "results" / lost).rename(fresh.folder / f"lost{level}")
         held_out(by_group, missing=[level])
@@ -166,6 +167,16 @@ def test_splits_that_the_groups_decide_are_never_left_stale(fresh):
 
     fresh.append("sites.csv", "5.0,3.1,1.4,0.2,Iris-setosa,a\n")
     assert jobs(fresh.run("--until", "download")) == {"download": 1}
+
+
+def test_a_run_of_one_batch_does_not_count_as_the_whole_study(fresh):
+    datasets = {"iris": None, "later": FLOWERS}
+    fresh.configure(datasets=datasets, methods=["majority", "tree"], seeds=[0, 1])
+    fresh.run()
+    fresh.append("flowers.csv", "5.0,3.1,1.4,0.2,Iris-setosa\n")
+    (fresh.folder / "results/iris/seed0/all.jsonl").unlink()
+    fresh.run("--batch", "summarize=1/3")
+    assert "summarize" in jobs(fresh.run("--dry-run"))
 
 
 def test_a_stale_file_from_the_future_is_refused(finished):

@@ -25,7 +25,6 @@ from sturdyrules.study.home import HOME, PACKAGE
 
 Wildcards = Any  # Snakemake's, or a dictionary of them
 LIBRARIES = ("numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")  # every job uses them
-VERSIONS = [sys.version_info[:2], *map(metadata.version, LIBRARIES)]
 NOT_FOLLOWED = {"", "__main__", "sklearn", *LIBRARIES, *sys.stdlib_module_names}
 # Far quicker than parsing the source at every start; a test holds it to what the parser finds.
 IMPORT = re.compile(r"(?:^|[:;])[ \t]*(?:from +([\w.]+) +)?import\b *(\([^)]*|[\w., ]*)", re.M)
@@ -33,7 +32,7 @@ RULE = re.compile(r"^(?:rule|checkpoint) (\w+):.*\n(?:[ #].*\n|\n)*", re.M)
 RULE_FILES = [HOME / "Snakefile", *sorted(HOME.glob("workflow/rules/*.smk"))]
 WORKFLOW = "\n".join(file.read_text(encoding="utf-8") for file in RULE_FILES)
 RULES = RULE.findall(WORKFLOW)
-users_code: dict[str, str | None] = {}  # the checksum of each file as it was scanned
+scanned: dict[str, str | None] = {}  # each source file's checksum when it was scanned
 _distributions = cache(metadata.packages_distributions)
 _checksum = cache(lambda file, *_version: file_checksum(file))
 
@@ -92,7 +91,7 @@ def checksum(file: str) -> str | None:
 
 
 def changed(checksums: dict[str, str | None]) -> list[str]:
-    return [file for file, expected in checksums.items() if checksum(file) != expected]
+    return [file for file, expected in [*checksums.items()] if checksum(file) != expected]
 
 
 @cache
@@ -110,9 +109,12 @@ def code_checksum(*modules: str) -> str:
         module = waiting.pop()
         name = module if module.startswith("sturdyrules.") else module.partition(".")[0]
         if name not in found and name not in NOT_FOLLOWED:
+            for root in () if "." in name or find_spec(name) else modules:
+                with suppress(Exception, SystemExit):  # running it may add a folder to sys.path
+                    import_module(root)
             found[name], imports = _scan_module(name) if "." in name else _scan_package(name)
             waiting += imports
-    return digest([sorted(found.items()), VERSIONS])
+    return digest([sorted(found.items()), sys.version_info[:2], *map(metadata.version, LIBRARIES)])
 
 
 @cache
@@ -135,18 +137,14 @@ def _scan_package(package: str) -> tuple[str, list[str]]:
         found = map(metadata.distribution, _distributions()[package])
         return digest([[each.version, each.read_text("RECORD")] for each in found]), []
     inner = [root / f for root in roots for f in glob("**/*.py", root_dir=root, recursive=True)]  # noqa: PTH207 (it follows links)
-    users_code.update({str(file): checksum(str(file)) for file in roots + inner})
-    content, imports = _scan(sorted(roots + inner))
-    if not all(find_spec(n) for n in {name.partition(".")[0] for name in imports} - NOT_FOLLOWED):
-        with suppress(Exception, SystemExit):  # running it may add their folder to sys.path
-            import_module(package)
-    return content, imports
+    return _scan(sorted(roots + inner))
 
 
 def _scan(files: Iterable[Path]) -> tuple[str, list[str]]:
     """Return a checksum of some files, and the names of all that they may import."""
-    texts = [file.read_text("utf-8-sig", "backslashreplace") for file in files if file.is_file()]
-    return digest(texts), [
+    scanned.update(found := {str(file): checksum(str(file)) for file in files if file.is_file()})
+    texts = [Path(file).read_text("utf-8-sig", "replace") for file in found]
+    return digest([*found.values()]), [
         f"{origin}.{name}".rstrip(".") if origin else name
         for origin, names in IMPORT.findall("\n".join(texts).replace("\\\n", " "))
         for name in ["", *re.findall(r"([\w.]+)(?: +as +\w+)?", names)]

@@ -5,6 +5,8 @@ import os
 import pickle
 import sys
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ from sturdyrules.errors import InputError
 from sturdyrules.files import SCRATCH_PREFIX, write_text
 from sturdyrules.study.config import parse_config
 from sturdyrules.study.fetch import local_sources
-from sturdyrules.study.fingerprints import RULES, Job, Wildcards, changed, users_code
+from sturdyrules.study.fingerprints import RULES, Job, Wildcards, changed, scanned
 from sturdyrules.study.plan import SPLIT_RULES, Plan
 from sturdyrules.study.stages.run_slice import NESTED, run_nested
 from sturdyrules.study.workers import call_stage
@@ -24,6 +26,7 @@ from sturdyrules.study.workers import call_stage
 # Every job's first input. Snakemake runs a job again if this folder is newer than its outputs,
 # unless it is marked ancient, as it is for the jobs that are valid.
 SIGNAL = Path(".snakemake/sturdyrules")
+_renew_signal = partial(write_text, SIGNAL / "renewed", "")  # a new file dates the folder
 
 
 class Study:
@@ -47,12 +50,11 @@ class Study:
 
     def rerun_if_changed(self, rule: str, wildcards: Wildcards) -> Any:
         """Return a job's first input, which makes it run unless its outputs are valid."""
-        scheduling = self._workflow.scheduling_settings  # which Snakemake lacks while it parses
-        if (limit := scheduling and scheduling.max_jobs_per_timespan) and limit.max_jobs >= 100_000:
-            scheduling.max_jobs_per_timespan = None  # under any limit, its timers soon fill a core
+        if not self._jobs and self._workflow.scheduling_settings and not self._workflow.dryrun:
+            self._prepare()
         job = self._job(rule, wildcards)
         self._jobs |= dict.fromkeys(job.outputs, job)
-        if job.is_valid() and not (rule == "run_slice" and self._forced_in_slices()):
+        if job.is_valid():
             return ancient(SIGNAL)
         date = min(map(os.path.getmtime, filter(os.path.exists, job.outputs)), default=0)
         if date >= SIGNAL.stat().st_mtime:
@@ -61,9 +63,17 @@ class Study:
             raise SystemExit(f"error: results such as {job.outputs[0]} are dated in the future")
         return SIGNAL
 
-    def _forced_in_slices(self) -> list[str]:
-        asked, remote = self._workflow.dag_settings, self._workflow.non_local_exec
-        return [r for r in SPLIT_RULES if remote and (asked.forceall or r in asked.forcerun)]
+    def _prepare(self) -> None:
+        """Do what needs the run's settings, which Snakemake lacks while it parses the rules."""
+        scheduling, asked = self._workflow.scheduling_settings, self._workflow.dag_settings
+        if (limit := scheduling.max_jobs_per_timespan) and limit.max_jobs >= 100_000:
+            scheduling.max_jobs_per_timespan = None  # under any limit, its timers soon fill a core
+        if self._workflow.is_main_process and not self._nested:
+            _renew_signal()  # before Snakemake reads its date, and while no job can be upset by it
+        for rule in SPLIT_RULES if self._workflow.non_local_exec else ():
+            if asked.forceall or getattr(self._rules, rule).name in asked.forcerun:
+                for record in chain(*map(self._records.glob, [f"{rule}-*", "run_slice-*"])):
+                    record.unlink()  # the only way to force a slice, which is not given our options
 
     def unless_finished(self, _: Wildcards) -> Any:
         """Ask for the report, unless all is valid: a graph of thousands of jobs takes seconds."""
@@ -85,7 +95,7 @@ class Study:
         name, files = "slice.jsonl" if self._workflow.non_local_exec else "all.jsonl", []
         for dataset in self.plan.config.datasets:
             if (splits := self.plan.config.splits_for(dataset)) is None:
-                _renew_signal()  # Snakemake reads its date before it meets the jobs of these splits
+                _renew_signal()  # in a dry run too: Snakemake reads its date before it gets here
                 (listing,) = self._checkpoints.name_splits.get(dataset=dataset).output
                 splits = json.loads(Path(listing).read_bytes())
             files += [f"{self.plan.results}/{dataset}/seed{split}/{name}" for split in splits]
@@ -116,17 +126,16 @@ class Study:
             tables = {job.wildcards.dataset: job.outputs[0]}
             self._call("check", {"config": self.plan.config, "tables": tables}, log)
         taken = {*job.inputs()} & self._jobs.keys() if job.name in ("summarize", "report") else ()
-        if stale := changed(users_code) or [f for f in taken if not self._jobs[f].is_valid()]:
-            raise InputError(f"{stale[0]} or a source of it is gone, or changed during the run")
+        if stale := changed(scanned) or [f for f in taken if not self._jobs[f].is_valid()]:
+            raise InputError(f"{stale[0]} changed during the run, or lacks a source; run it again")
         files = job.outputs + (result if isinstance(result, list) else [])
         job.discard(keep=files)
         job.record_run(fingerprint, files)
         self.findings += [result] if isinstance(result, str) else []
 
     def _call(self, stage: str, arguments: dict[str, Any], log: str = "") -> Any:
-        one_core = self._workflow.resource_settings.cores == 1
-        must_survive = self._workflow.execution_settings.keep_going  # a crash, that is
-        return call_stage(stage, arguments, log, in_process=one_core and not must_survive)
+        cores, settings = self._workflow.resource_settings.cores, self._workflow.execution_settings
+        return call_stage(stage, arguments, log, in_process=cores == 1 and not settings.keep_going)
 
     def _show(self, message: str, cause: str) -> None:
         logger.error(message, extra={"repeated": cause in self._causes})
@@ -152,7 +161,6 @@ class Study:
             self._claim()
         except (InputError, OSError) as error:
             raise SystemExit(f"error: {error}") from None
-        _renew_signal()  # now, since it would upset the running jobs if each slice did so
 
     def _claim(self) -> None:
         results = [*self._rules.summarize.output, *self._rules.report.output]
@@ -167,17 +175,14 @@ class Study:
             raise InputError(f"another run is writing to {self.plan.results}") from None
         except (NotImplementedError, OSError):
             pass  # some cluster file systems have no locks
-        # A slice does not get our options, so its rules are forced by removing their records.
-        records = ["*.failed", *(f"{rule}-*" for rule in self._forced_in_slices())]
-        for pattern in [f"../**/{SCRATCH_PREFIX}*", *records]:
-            for file in self._records.glob(pattern):
-                file.unlink()
+        for file in [*run.parent.rglob(f"{SCRATCH_PREFIX}*"), *self._records.glob("*.failed")]:
+            file.unlink()
 
     def finish(self) -> None:
         """Show what the run found. If the study is finished, record it as one job."""
         print("", *self.findings, "", sep="\n")
         jobs, asked = {*self._jobs.values()}, self._workflow.dag_settings
-        in_part = asked.allowed_rules or asked.until or asked.omit_from
+        in_part = asked.allowed_rules or asked.until or asked.omit_from or asked.batch
         if not in_part and "report" in {job.name for job in jobs} and all(map(Job.is_valid, jobs)):
             study = self._job("all", {})
             study.record_run(study.fingerprint(), [f for job in jobs for f in job.last_run()[1]])
@@ -194,7 +199,3 @@ class Study:
             plan = Plan(self.plan.config, [left_out[key] for key in sorted(left_out)])
             cores = self._workflow.resource_settings.cores or 2
             run_nested(plan, cores, ["name_splits", "summarize", "refit", "report", "all"], [])
-
-
-def _renew_signal() -> None:
-    write_text(SIGNAL / "renewed", "")  # by way of a new file, which dates the folder

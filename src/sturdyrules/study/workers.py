@@ -8,6 +8,7 @@ import threading
 import traceback
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout, suppress
+from copy import deepcopy
 from functools import cache
 from importlib import import_module
 from io import StringIO
@@ -30,7 +31,7 @@ for _ in range(os.cpu_count() or 1):
 def call_stage(stage: str, arguments: dict[str, Any], log: str, in_process: bool) -> Any:
     arguments = {name: [*a] if isinstance(a, list) else a for name, a in arguments.items()}
     if in_process:
-        return _run(stage, arguments, log)
+        return _run(stage, deepcopy(arguments), log)  # a classifier may change its settings
     worker = _idle.get()
     try:
         worker = worker or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start)
