@@ -71,7 +71,7 @@ class Study:
         if self._workflow.is_main_process and not self._nested:
             _renew_signal()  # before Snakemake reads its date, and while no job can be upset by it
         for rule in SPLIT_RULES if self._workflow.non_local_exec else ():
-            if asked.forceall or getattr(self._rules, rule).name in asked.forcerun:
+            if asked.forceall or getattr(self._rules, rule).rule.name in asked.forcerun:
                 for record in chain(*map(self._records.glob, [f"{rule}-*", "run_slice-*"])):
                     record.unlink()  # the only way to force a slice, which is not given our options
 
