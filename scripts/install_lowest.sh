@@ -8,4 +8,5 @@ project=$(dirname "$0")/..
 uv venv --quiet --python 3.11 "$1"
 uv pip install --quiet --python "$1" --resolution lowest-direct --requirement "$project/pyproject.toml"
 uv pip install --quiet --python "$1" --no-deps --editable "$project"
-uv pip install --quiet --python "$1" pytest duckdb openpyxl "psycopg[binary]" pymysql jpmml-evaluator pypmml
+uv pip install --quiet --python "$1" pytest duckdb openpyxl "psycopg[binary]" pymysql jpmml-evaluator pypmml \
+    snakemake-executor-plugin-cluster-sync

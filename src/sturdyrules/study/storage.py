@@ -46,11 +46,11 @@ def write_sample(path: FilePath, sample: Sample) -> None:
 
 
 def read_sample(path: FilePath) -> Sample:
-    with pa.OSFile(str(path)) as source:
-        batch = pa.ipc.open_file(source).get_batch(0)
-    about = {key.decode(): content for key, content in batch.schema.metadata.items()}
+    content = pa.py_buffer(Path(path).read_bytes())  # a file would be read on another thread
+    batch = pa.ipc.open_file(content).get_batch(0)
+    about = {key.decode(): value for key, value in batch.schema.metadata.items()}
     header = _decode_header(about.pop("sturdyrules"))
-    arrays = {name: np.load(BytesIO(content)) for name, content in about.items()}
+    arrays = {name: np.load(BytesIO(value)) for name, value in about.items()}
     *columns, labels = (getattr(array, "indices", array) for array in batch.columns)
     examples = (UncertainExamples if "pieces" in arrays else Examples)(
         schema=header.schema,
