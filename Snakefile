@@ -5,7 +5,7 @@ from copy import deepcopy
 
 from snakemake.utils import min_version
 
-from sturdyrules.study.fingerprints import RULES, rule_checksum
+from sturdyrules.study.fingerprints import RULES, code_checksum, rule_checksum
 from sturdyrules.study.plan import SPLIT_RULES, any_of
 from sturdyrules.study.session import Study
 
@@ -49,7 +49,7 @@ rule all:
         study.unless_finished,
     params:
         lambda _: [settings.as_file(), *map(plan.data, settings.datasets)],
-        lambda _: [rule_checksum(*RULES), plan.all_code],
+        lambda _: [rule_checksum(*RULES), code_checksum(Study.__module__), plan.all_code],
 
 
 onstart:

@@ -68,7 +68,11 @@ def test_a_users_code_is_followed_through_packages_and_modules(tmp_path, monkeyp
         with mock.patch.dict(sys.modules):
             return fingerprints.code_checksum("own.model")
 
-    before = checksum()
+    with mock.patch.object(fingerprints, "_scan_package", wraps=fingerprints._scan_package) as scan:
+        before = checksum()
+    names = [call.args[0] for call in scan.call_args_list]
+    found = {name for name in names if fingerprints._scan_package(name)[0]}
+    assert found == {"own", "helper", "last", "yaml"}
     (tmp_path / edited).write_text(files[edited] + "\nx = 1")
     assert (checksum() != before) == (edited != "unused.py")
 

@@ -7,6 +7,8 @@ import shutil
 import pytest
 from projects import METRICS, jobs
 
+from sturdyrules.files import file_checksum
+
 CLASSIFIER = """
 import sys
 sys.path.insert(0, "lib")
@@ -117,6 +119,21 @@ def test_the_names_file_of_a_packed_table_is_part_of_the_data(fresh):
     fresh.replace("f.names", "d: continuous", "d: ignore")
     fresh.run(about)
     assert json.loads(fresh.read(about))["attributes"] == 3
+
+
+def test_an_edit_of_how_the_study_chooses_its_jobs_is_noticed(finished):
+    finished.replace("src/sturdyrules/study/session.py", "in splits]", "in [*splits, 1]]")
+    assert jobs(finished.run("--dry-run")).get("split") == 1
+
+
+def test_no_record_can_have_a_file_outside_the_results_removed(finished):
+    (record,) = finished.folder.glob("results/.fingerprints/report-*")
+    fingerprint, files = json.loads(record.read_bytes())
+    files["../flowers.csv"] = file_checksum(finished.folder / "flowers.csv")
+    record.write_text(json.dumps([fingerprint, files]))
+    finished.configure(methods=["prism"])
+    finished.run(METRICS)
+    assert (finished.folder / "flowers.csv").exists()
 
 
 def test_new_scores_leave_no_old_report_or_final_model(finished):

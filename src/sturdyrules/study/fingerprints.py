@@ -33,8 +33,8 @@ RULE_FILES = [HOME / "Snakefile", *sorted(HOME.glob("workflow/rules/*.smk"))]
 WORKFLOW = "\n".join(file.read_text(encoding="utf-8") for file in RULE_FILES)
 RULES = RULE.findall(WORKFLOW)
 scanned: dict[str, str | None] = {}  # each source file's checksum when it was scanned
-_distributions = cache(metadata.packages_distributions)
-_checksum = cache(lambda file, *_version: file_checksum(file))
+_distributions, _version = cache(metadata.packages_distributions), cache(metadata.version)
+_checksum = cache(lambda file, *_status: file_checksum(file))
 
 
 class Job:
@@ -70,9 +70,9 @@ class Job:
 
     def discard(self, keep: Collection[str] = ()) -> None:
         """Remove the files that the last run wrote, unless someone has changed them since."""
-        _, files = self.last_run()
-        for file in files.keys() - keep - {*changed(files)}:
-            Path(file).unlink(missing_ok=True)
+        for file, recorded in self.last_run()[1].items():
+            if file not in keep and checksum(file) == recorded and f"{self._results}.." not in file:
+                Path(file).unlink(missing_ok=True)
 
     def _fill(self, declared: Iterable[Any]) -> list[str]:
         files = flatten([item(self.wildcards) if callable(item) else item for item in declared])
@@ -114,7 +114,7 @@ def code_checksum(*modules: str) -> str:
                     import_module(root)
             found[name], imports = _scan_module(name) if "." in name else _scan_package(name)
             waiting += imports
-    return digest([sorted(found.items()), sys.version_info[:2], *map(metadata.version, LIBRARIES)])
+    return digest([sorted(found.items()), sys.version_info[:2], *map(_version, LIBRARIES)])
 
 
 @cache
